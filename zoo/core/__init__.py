@@ -1,0 +1,1 @@
+"""The parts that know no method. Nothing here imports `zoo.plugins`."""

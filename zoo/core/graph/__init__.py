@@ -1,0 +1,1 @@
+"""From a checked recipe to one module that computes a training step."""

@@ -1,0 +1,1 @@
+"""Built-in plugins. They enter through the `zoo` entry point, like anyone else's."""

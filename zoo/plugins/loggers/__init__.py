@@ -1,0 +1,1 @@
+"""Listeners that record or report on a run."""

@@ -1,0 +1,1 @@
+"""Nets that are neither encoders nor depth decoders."""
