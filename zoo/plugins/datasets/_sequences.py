@@ -1,0 +1,165 @@
+"""The sequences of a user's own folder: pictures or a video, with a camera, depth and poses."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+import zoo
+from zoo.core.data.camera_file import CAMERA_FILE, find_camera, find_depth_scale
+from zoo.core.data.depth_file import DEPTH_SUFFIXES, SCALE_ADVICE, read_depth
+from zoo.core.data.pictures import is_picture, natural_key, read_picture
+from zoo.core.data.video import Video, is_video
+from zoo.core.errors import UnreadableFile
+from zoo.plugins.datasets._clips import FileClip, Labels, PictureClip, VideoClip
+from zoo.plugins.datasets._files import listing, subfolders, text_lines
+from zoo.plugins.datasets._numbering import number_pictures
+
+_SIZE_ATTEMPTS = 20  # pictures to try before giving a sequence up as unreadable
+
+
+class Sequences:
+    """Walks a folder, collecting `clips`, and `skipped` for what cannot be used."""
+
+    def __init__(self, path: Path, stride: int) -> None:
+        self.base, self.stride = path.parent if path.is_file() else path, stride
+        self.clips: list[FileClip] = []
+        self.skipped: list[str] = []
+        self._visited: set[Path] = set()
+        if path.is_file():
+            self._add_video(path, alone=sum(map(is_video, _files(path.parent))) == 1)
+        else:
+            self._walk(path)
+
+    def _walk(self, folder: Path) -> None:
+        if folder.resolve() in self._visited:  # links may lead in a circle
+            return
+        self._visited.add(folder.resolve())
+        for images in subfolders(folder, "images"):
+            if pictures := list(filter(is_picture, _files(images))):
+                self._add_pictures(folder, pictures)
+                return
+        files = _files(folder)
+        pictures, videos = list(filter(is_picture, files)), list(filter(is_video, files))
+        for video in videos:
+            self._add_video(video, alone=len(videos) == 1 and len(pictures) <= 1)
+        if len(pictures) > len(videos):  # a picture beside a video is its thumbnail
+            self._add_pictures(folder, pictures)
+        for child in sorted(subfolders(folder, "(?!depth$).*"), key=natural_key):
+            self._walk(child)
+
+    def _add_pictures(self, folder: Path, files: Sequence[Path]) -> None:
+        if (size := self._picture_size(files)) is None:
+            return
+        pictures, depth = number_pictures(files), _depth_files(folder)
+        if len({file.stem for file in files}) < len(files):
+            stems = [file.stem for file in files]
+            twin = next(file for index, file in enumerate(files) if file.stem in stems[:index])
+            raise zoo.ZooError(f"two pictures are named {twin.with_suffix('.*')}. Keep one of them.")
+        labels = {frame: depth[file.stem] for frame, file in pictures.items() if file.stem in depth}
+        clip = PictureClip(
+            base=self.base,
+            pictures=pictures,
+            stride=self.stride,
+            camera=find_camera(folder, size),
+            labels=self._labels(folder, labels, len(depth)),
+        )
+        clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
+        self.clips.append(clip)
+
+    def _add_video(self, file: Path, alone: bool) -> None:
+        """Depth and poses are a video's only when it is `alone` in its folder."""
+        folder, video = file.parent, Video(file)
+        try:
+            size, count = video.size, video.count
+        except UnreadableFile as error:
+            self.skipped.append(str(error))
+            return
+        depth = _depth_files(folder) if alone else {}
+        labels = {int(stem): path for stem, path in depth.items() if stem.isdecimal() and int(stem) < count}
+        clip = VideoClip(
+            base=self.base,
+            video=video,
+            stride=self.stride,
+            camera=find_camera(folder, size),
+            labels=self._labels(folder, labels, len(depth)),
+        )
+        if alone:
+            clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
+        elif (folder / "poses.txt").exists() or (folder / "depth").exists():
+            self.skipped.append(f"poses and depth for {file}, as it is not the only sequence in its folder")
+        self.clips.append(clip)
+
+    def _picture_size(self, files: Sequence[Path]) -> tuple[int, int] | None:
+        errors = []
+        for file in islice(files, _SIZE_ATTEMPTS):
+            try:
+                height, width, _ = read_picture(file).shape
+                return height, width
+            except UnreadableFile as error:
+                errors.append(error)
+        self.skipped.append(f"the pictures of {files[0].parent}: {errors[0]}")
+        return None
+
+    def _labels(self, folder: Path, files: Mapping[int, Path], on_disk: int) -> Labels | None:
+        if len(files) < on_disk:
+            self.skipped.append(f"{on_disk - len(files)} files in {folder / 'depth'} that match no frame")
+        if not files:
+            return None
+        if declared := find_depth_scale(folder):
+            return Labels(files, partial(read_depth, scale=declared[0]), depends_on=[declared[1]])
+        return Labels(files, partial(_read_unscaled, folder))
+
+
+def _read_unscaled(folder: Path, file: Path) -> np.ndarray:
+    # Not `UnreadableFile`: this is no fault of one frame. Not raised earlier: a target needs no depth.
+    if file.suffix.lower() == ".png":
+        raise zoo.ZooError(
+            f"{file} holds integers. Add depth_scale to {folder / CAMERA_FILE}, {SCALE_ADVICE}."
+        )
+    return read_depth(file)
+
+
+def _files(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in listing(folder) if not entry.is_dir()]
+
+
+def _depth_files(folder: Path) -> dict[str, Path]:
+    files = [file for depth in subfolders(folder, "depth") for file in _files(depth)]
+    # In reverse, `7.npy` replaces `7.png`, which is then its preview.
+    return {file.stem: file for file in reversed(files) if file.suffix.lower() in DEPTH_SUFFIXES}
+
+
+def _read_poses(file: Path, frames: Sequence[int]) -> dict[int, np.ndarray]:
+    if not file.exists():
+        return {}
+    poses = list(_parse_poses(file))
+    if len(poses) != len(frames):
+        raise zoo.ZooError(f"{file} has {len(poses)} rows for {len(frames)} frames. It needs one for each.")
+    return {frame: pose for frame, pose in zip(frames, poses, strict=True) if np.isfinite(pose).all()}
+
+
+def _parse_poses(file: Path) -> Iterator[np.ndarray]:
+    for number, line in text_lines(file):
+        fields = re.split(r"\s*[,;]\s*|\s+", line.rstrip(",;"))
+        try:
+            if len(fields) not in (12, 16):
+                raise ValueError(f"found {len(fields)} fields")
+            matrix = np.array([float(field) for field in fields]).reshape(-1, 4)
+        except ValueError as error:
+            expected = "expected the 12 numbers of a 3x4 camera-to-world matrix, with decimal points"
+            raise zoo.ZooError(f"{file}:{number} {expected} ({error})") from None
+        pose = np.eye(4)
+        pose[: len(matrix)] = matrix
+        if np.isfinite(pose).all() and not _is_rigid(pose):
+            raise zoo.ZooError(f"{file}:{number} is not a rotation and a translation, written row by row")
+        yield pose
+
+
+def _is_rigid(pose: np.ndarray) -> bool:
+    rotation = pose[:3, :3]
+    error = max(abs(rotation @ rotation.T - np.eye(3)).max(), abs(pose[3] - (0, 0, 0, 1)).max())
+    return bool(error < 0.02 and np.linalg.det(rotation) > 0)
