@@ -7,6 +7,7 @@ from typing import Literal, Self
 import torch
 from torch import Tensor
 
+from zoo.core.errors import ZooError
 from zoo.core.geometry import apply_warp, compose, matrix_of
 
 
@@ -46,6 +47,8 @@ class Batch:
 
     def chance(self, probability: float) -> Tensor:
         """One coin for each sample, `[B, 1, 1, 1]` bool."""
+        if not 0 <= probability <= 1:
+            raise ZooError(f"a probability lies between 0 and 1, and {probability} does not")
         return self.uniform() < probability
 
     def moved(self, warp: Tensor, mode: Literal["bilinear", "nearest"] = "bilinear") -> Self:

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from zoo.plugins._ranges import require_positive
+
 Padding: TypeAlias = Literal["zeros", "reflect"]
 Size: TypeAlias = tuple[int, int]
 
@@ -63,6 +65,7 @@ class LogDepthHead(nn.Module):
 
     def __init__(self, channels: int, initial_depth: float, padding: Padding = "zeros") -> None:
         super().__init__()
+        require_positive(initial_depth=initial_depth)
         self.offset = math.log(initial_depth)  # apart from the bias, which weight decay pulls to zero
         self.conv = Conv(channels, 1, padding=padding)
         with torch.no_grad():

@@ -6,17 +6,17 @@ import torch
 
 import zoo
 from zoo.core.geometry import compose, rotation_of
+from zoo.plugins._ranges import require_within
 from zoo.plugins.augmentations._colour import luma
-from zoo.plugins.augmentations._options import Fraction
 
 
 def colour_jitter(
     batch: zoo.Batch,
-    brightness: Fraction = 0.2,
-    contrast: Fraction = 0.2,
-    saturation: Fraction = 0.2,
-    hue: Fraction = 0.1,
-    probability: Fraction = 0.5,
+    brightness: float = 0.2,
+    contrast: float = 0.2,
+    saturation: float = 0.2,
+    hue: float = 0.1,
+    probability: float = 0.5,
 ) -> zoo.Batch:
     """Vary brightness, contrast, saturation and hue, alike for all frames of a clip.
 
@@ -24,9 +24,11 @@ def colour_jitter(
     full turn, as in torchvision. The defaults are Monodepth2's. Contrast pivots on frame 0's mean grey.
 
     Departures from torchvision, which make the four one affine map of colour: the order is fixed, values are
-    clipped once at the end, and hue is a rotation about the grey axis, not a round trip through HSV. The two
-    agree at every third of a turn, and in between give the same hue to about a degree.
+    clipped once at the end, and hue is a rotation about the grey axis, not a round trip through HSV. That gives
+    the same hue to about two degrees, but keeps the mean of the channels where HSV keeps the largest.
     """
+    require_within(0, 1, brightness=brightness, contrast=contrast, saturation=saturation)
+    require_within(0, 0.5, hue=hue)
     chosen = batch.chance(probability)
     gain, spread, vividness = (1 + chosen * batch.uniform(-x, x) for x in (brightness, contrast, saturation))
     angle = chosen * batch.uniform(-hue, hue) * 2 * math.pi

@@ -1,10 +1,9 @@
 """Horizontal mirroring."""
 
 import zoo
-from zoo.plugins.augmentations._options import Fraction
 
 
-def flip(batch: zoo.Batch, probability: Fraction = 0.5) -> zoo.Batch:
+def flip(batch: zoo.Batch, probability: float = 0.5) -> zoo.Batch:
     """Mirror each sample left to right, with its labels, camera and motion."""
     return batch.mirrored(batch.chance(probability))
 

@@ -3,12 +3,12 @@
 from typing import Literal
 
 import torch
-from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn.functional import elu
 
 import zoo
 from zoo.plugins._layers import Conv, LogDepthHead, Padding, Size, double
+from zoo.plugins._ranges import require_positive
 from zoo.plugins.decoders._pyramid import Pyramid
 
 
@@ -33,9 +33,10 @@ class Monodepth(nn.Module):
         widths: tuple[int, int, int, int, int] = (16, 32, 64, 128, 256),
         scales: Literal[1, 2, 3, 4] = 4,
         padding: Padding = "zeros",
-        initial_depth: PositiveFloat = 10.0,
+        initial_depth: float = 10.0,
     ) -> None:
         super().__init__()
+        require_positive(widths=min(widths))
         self.pyramid = Pyramid(setup)
         skips = self.pyramid.channels
         self.levels = nn.ModuleList(
