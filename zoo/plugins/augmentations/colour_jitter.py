@@ -24,8 +24,8 @@ def colour_jitter(
     full turn, as in torchvision. The defaults are Monodepth2's. Contrast pivots on frame 0's mean grey.
 
     Departures from torchvision, which make the four one affine map of colour: the order is fixed, values are
-    clipped once at the end, and hue is a rotation about the grey axis, not a round trip through HSV. That gives
-    the same hue to about two degrees, but keeps the mean of the channels where HSV keeps the largest.
+    clipped once at the end, and hue is a rotation about the grey axis, not a round trip through HSV. That
+    gives the same hue to about two degrees, but keeps the channels' mean where HSV keeps their largest.
     """
     require_within(0, 1, brightness=brightness, contrast=contrast, saturation=saturation)
     require_within(0, 0.5, hue=hue)

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias, get_args
 
 import torch
+from torch import Tensor
 
 import zoo
 from zoo.core.geometry import compose
@@ -64,7 +65,7 @@ def randaugment(
 
     if cutout and cutout_first:
         batch = erase(batch, cutout + 1)
-    warps = []
+    warps: list[Tensor] = []
     for _ in range(n):
         choice, applied = batch.uniform(0, len(names)).floor(), batch.chance(probability)
         picks = {name: applied & (choice == index) for index, name in enumerate(names)}

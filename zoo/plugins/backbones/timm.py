@@ -10,6 +10,7 @@ from torch.nn.functional import layer_norm
 import zoo
 from zoo.core.errors import describe, unknown
 from zoo.plugins._layers import Size, at_stride, resize
+from zoo.plugins._ranges import require_positive
 
 TOKEN_STRIDE = 16
 TOKEN_MAPS = 4
@@ -24,7 +25,8 @@ class Timm(nn.Module):
 
     Takes `[B, 3, H, W]` in 0..1 and applies the model's own normalisation. `features` holds one map for each
     stage. A plain ViT gives four evenly spaced blocks, layer-normalised and resampled to stride 16.
-    Transformers see the image resized to the nearest whole number of patches.
+    Transformers see the image resized to the nearest whole number of patches. For the few other models that
+    cannot take every size, such as HRNet, set `size_multiple: 32`.
     """
 
     mean: Tensor
@@ -36,8 +38,10 @@ class Timm(nn.Module):
         model: str = "resnet18.tv_in1k",
         pretrained: bool = True,
         weights: Path | None = None,
+        size_multiple: int = 1,
     ) -> None:
         super().__init__()
+        require_positive(size_multiple=size_multiple)
         _check_name(model)
         self.model, self.pretrained, self.weights = model, pretrained, weights
         self.arguments: dict[str, Any] = {}
@@ -45,10 +49,10 @@ class Timm(nn.Module):
             sketch = self._create()
         config, strides = sketch.pretrained_cfg, sketch.feature_info.reduction()
 
-        self.size = setup.size
+        self.size = _nearest_multiple(setup.size, size_multiple)
         self.token_grid = at_stride(setup.size, TOKEN_STRIDE) if len(set(strides)) == 1 else None
         if config.get("fixed_input_size"):
-            self.size = self.arguments["img_size"] = _nearest_multiple(setup.size, strides[-1])
+            self.size = self.arguments["img_size"] = _nearest_multiple(self.size, strides[-1])
         if self.token_grid:
             blocks = len(sketch.feature_info.info)
             taps = {(blocks * part - 1) // TOKEN_MAPS for part in range(1, TOKEN_MAPS + 1)}
