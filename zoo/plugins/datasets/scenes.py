@@ -15,7 +15,7 @@ CAMERA_HEIGHTS = {"street": (0.2, 4.0), "rooms": (0.1, 3.0), "aerial": (20.0, 15
 STAND_IN_FRAMES, HELD_OUT_FRAMES = 600, 60
 
 
-@dataclass
+@dataclass(eq=False)
 class Scenes(zoo.Dataset):
     """Built-in procedural streets, rooms or aerial views: exact depth and poses, with nothing to download.
 
@@ -50,7 +50,7 @@ class Scenes(zoo.Dataset):
         low, high = CAMERA_HEIGHTS[self.kind]
         if self.camera_height is not None and not low <= self.camera_height <= high:
             raise zoo.ZooError(
-                f"camera_height must be {low:g} to {high:g} metres for {self.kind}, not {self.camera_height:g}"
+                f"camera_height must be {low:g} to {high:g} m for {self.kind}, not {self.camera_height:g}"
             )
 
     def find(self, context: zoo.DataContext) -> zoo.Found:

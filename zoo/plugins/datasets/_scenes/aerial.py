@@ -13,7 +13,7 @@ from zoo.plugins.datasets._scenes.world import Brief, Plan, Sway, camera_pose
 
 TEXEL = 0.12
 SIGHT = 3.2  # the town reaches this many camera heights ahead of the flight
-CLEARANCE = 14.0  # metres between the camera and the roofs that it passes over
+CLEARANCE = 0.6  # roofs under the flight stay below this share of its height
 
 
 class Aerial(Plan):
@@ -95,7 +95,7 @@ class Aerial(Plan):
         rng, use = self.rng, self.rng.random()
         if not self.city or use > 0.75:
             site.add(m.grass(rng, TEXEL), (0, 0, 0.14), (size, size, 0), SHEET, casts=False)
-        headroom = self.height - CLEARANCE if self._from_path(site)[0] < 1.2 * size else 1.3 * self.height
+        headroom = self.height * CLEARANCE if self._from_path(site)[0] < 1.2 * size else 1.1 * self.height
         if use < 0.8 and self.city:
             storeys = max(
                 1, min(rng.choice([rng.randint(3, 7), rng.randint(6, 18)]), int(headroom / 3.3) - 1)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from zoo.plugins.datasets._scenes import materials as m
 from zoo.plugins.datasets._scenes.materials import Material, Range
 from zoo.plugins.datasets._scenes.mesh import Site
+from zoo.plugins.datasets._scenes.props import person
 from zoo.plugins.datasets._scenes.shapes import BALL, BOX, CUSHION, CYLINDER, NEAR_FOLIAGE
 
 LAMPSHADE = Material((1, 0.93, 0.75), glow=0.8)
@@ -26,12 +27,12 @@ def finish(rng: Random) -> Material:
 
 
 def panelled(base: Material, width: float, height: float) -> Material:
-    return m.tiled(base, (width, height), 0.025, 0.45)._replace(fitted=True)
+    return m.tiled(base, (width, height), 0.015, 0.5)._replace(fitted=True)
 
 
 def clutter(top: Site, rng: Random, width: float, depth: float, tallest: float = 0.35) -> None:
     """Boxes, bottles, bowls and papers on a surface that is centred on the site."""
-    for _ in range(int(width * rng.uniform(0, 6))):
+    for _ in range(int(width * rng.uniform(1, 9))):
         place = top.at(rng.uniform(-0.42, 0.42) * width, rng.uniform(-0.3, 0.3) * depth, 0, rng.gauss(0, 0.4))
         material, height = rng.choice([m.plastic, m.printed])(rng), rng.uniform(0.08, tallest)
         breadth = rng.uniform(0.06, 0.12)
@@ -161,19 +162,8 @@ def cupboard(site: Site, rng: Random, width: float, depth: float) -> None:
         site.add(m.STEEL, (x, depth, 0.9), (0.02, 0.06, 0.25))
 
 
-def counter(site: Site, rng: Random, width: float, depth: float) -> None:
-    """Kitchen units, with an oven and wall cupboards."""
-    doors, stone = finish(rng), Material(m.any_colour(rng), 0.15, 0.1, texel=(0.003, 0.003))
-    site.add(m.RUBBER, (0, depth / 2 - 0.04, 0), (width - 0.02, depth - 0.08, 0.1))
-    site.add(panelled(doors, 0.48, 0.7), (0, depth / 2, 0.1), (width, depth, 0.77))
-    site.add(stone, (0, depth / 2, 0.87), (width + 0.02, depth + 0.05, 0.04))
-    site.add(m.tiled(Material(m.pale(rng)), (0.15, 0.15), 0.01), (0, 0, 0.9), (width, 0.02, 0.5))
-    site.add(panelled(doors, 0.42, 0.7), (0, 0.17, 1.4), (width, 0.34, 0.7))
-    oven = rng.choice([m.WHITE, m.STEEL])._replace(period=(0.6, 0.95), cover=(0.8, 0.45), fitted=True)
-    site.add(
-        oven, (rng.uniform(-0.5, 0.5) * (width - 0.6), depth / 2 + 0.03, 0.05), (0.6, depth + 0.02, 0.87)
-    )
-    clutter(site.at(0, depth * 0.4, 0.91), rng, width, depth)
+def occupant(site: Site, rng: Random, width: float, depth: float) -> None:
+    person(site.at(0, depth / 2, 0, rng.uniform(0, math.tau)), rng)
 
 
 def plant(site: Site, rng: Random, width: float, depth: float) -> None:
@@ -207,7 +197,7 @@ SHELVES = Piece(shelves, (0.7, 1.5), (0.28, 0.38), tall=True)
 DRAWERS = Piece(drawers, (0.7, 1.6), (0.42, 0.52))
 NIGHTSTAND = Piece(drawers, (0.42, 0.55), (0.38, 0.45))
 CUPBOARD = Piece(cupboard, (0.7, 1.4), (0.55, 0.7), tall=True)
-COUNTER = Piece(counter, (1.3, 2.8), (0.6, 0.62), tall=True)
+PERSON = Piece(occupant, (0.6, 0.6), (0.6, 0.6))
 PLANT = Piece(plant, (0.45, 0.8), (0.45, 0.7))
 FLOOR_LAMP = Piece(floor_lamp, (0.4, 0.4), (0.4, 0.4))
 HEAP = Piece(heap, (0.35, 0.6), (0.3, 0.5))

@@ -45,7 +45,7 @@ def room_light(room: Interior, points: np.ndarray) -> np.ndarray:
     from_lamp = np.square(points - column(room.lamp)).sum(0)
     from_walls = np.abs(np.minimum(points, column(room.size) - points))
     openness = (1 - 0.03 / (0.17 + from_walls)).prod(0)
-    return openness * (1 + 0.6 / (1 + from_lamp / 4))
+    return openness * (0.95 + 0.75 / (1 + from_lamp / 3))
 
 
 def sky(world: World, rays: np.ndarray, focal: float) -> np.ndarray:
@@ -53,10 +53,10 @@ def sky(world: World, rays: np.ndarray, focal: float) -> np.ndarray:
     look = world.look
     rays = rays / np.sqrt(np.square(rays).sum(0))
     rise = np.maximum(rays[2], 0)
-    clear = column(look.horizon) + column(look.zenith) * rise / (rise + 0.15)
-    clear -= column(look.horizon) * rise / (rise + 0.15)
-    scale = 40 / (rise + 0.15)
-    footprint = np.stack([scale, scale]) * (1 + 1 / (rise + 0.15)) / focal
+    horizon, distance = column(look.horizon), 1 / (rise + 0.15)
+    clear = horizon + (column(look.zenith) - horizon) * rise * distance
+    scale = 40 * distance
+    footprint = np.stack([scale, scale]) * (1 + distance) / focal
     density = noise(rays[:2] * scale + world.cloud_offset, footprint + 2)[0]
     cover = (0.8 * density + 3 * look.clouds - 1.4).clip(0, 1) * np.minimum(rise * 12, 1)
-    return clear + (column(look.horizon) * 0.6 + 0.48 * max(look.horizon) - 0.05 * density - clear) * cover
+    return clear + (horizon * 0.6 + 0.48 * max(look.horizon) - 0.05 * density - clear) * cover

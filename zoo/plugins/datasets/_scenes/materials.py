@@ -17,19 +17,23 @@ class Material(NamedTuple):
     inset: Colour = (0, 0, 0)  # the colour of a grid of rectangles: windows, tiles, planks, panels
     period: Range = (1, 1)  # the grid's spacing, across and up
     cover: Range = (0, 0)  # the share of that spacing that a rectangle takes
+    glints: float = 0.0  # blotches on the rectangles, which stand in for reflections and curtains
     fitted: bool = False  # stretch the grid to a whole number of columns on each face
     glow: float = 0.0  # 1 for a surface that shines by itself
 
     def row(self) -> tuple[float, ...]:
-        """The numbers in the order that shading reads them."""
-        contrasts = self.grain, self.patches, self.motley
-        grid = *self.period, *self.cover
-        return *self.colour, *self.inset, *contrasts, *self.texel, *grid, self.glow, self.fitted
+        """The numbers in the order of the names below, which index a table of materials."""
+        contrasts = self.grain, self.patches, self.motley, self.glints
+        grid = *self.period, *self.cover, self.fitted
+        return *self.colour, *self.inset, *contrasts, *self.texel, *grid, self.glow
 
+
+COLOUR, INSET, CONTRASTS = slice(0, 3), slice(3, 6), slice(6, 10)
+TEXEL, PERIOD, COVER, FITTED, GLOW = slice(10, 12), slice(12, 14), slice(14, 16), 16, 17
 
 RUBBER = Material((0.07, 0.07, 0.08), 0.2)
 STEEL = Material((0.55, 0.56, 0.58), 0.1)
-WHITE = Material((0.9, 0.9, 0.87), 0.06)
+WHITE = Material((0.9, 0.9, 0.87), 0.03)
 BARK = Material((0.27, 0.22, 0.17), 0.3, texel=(0.01, 0.04))
 
 
@@ -42,16 +46,21 @@ def shade(colour: Colour, factor: float) -> Colour:
 
 
 def any_colour(rng: Random) -> Colour:
-    """Most manufactured things are near grey, and a few are vivid."""
-    return hsv(rng, (0, 1), (0, 0.15) if rng.random() < 0.55 else (0.25, 0.8), (0.1, 0.9))
+    """Most manufactured things are near grey or earthy, and a few are vivid."""
+    hue, saturation = rng.choices(
+        [((0, 1), (0, 0.1)), ((0, 0.14), (0.15, 0.6)), ((0, 1), (0.25, 0.8))], [5, 2, 2]
+    )[0]
+    return hsv(rng, hue, saturation, (0.1, 0.92))
 
 
 def pale(rng: Random) -> Colour:
-    return hsv(rng, (0.04, 0.16) if rng.random() < 0.75 else (0, 1), (0.02, 0.3), (0.62, 0.95))
+    return hsv(
+        rng, (0.05, 0.15) if rng.random() < 0.85 else (0, 1), (0, rng.choice([0.1, 0.33])), (0.66, 0.95)
+    )
 
 
 def plastic(rng: Random) -> Material:
-    return Material(any_colour(rng), 0.08, rng.uniform(0, 0.12))
+    return Material(any_colour(rng), 0.04, rng.choice([0, 0.1]))
 
 
 def printed(rng: Random, texel: float = 0.006) -> Material:
@@ -61,15 +70,19 @@ def printed(rng: Random, texel: float = 0.006) -> Material:
 
 def fabric(rng: Random) -> Material:
     colour, texel, style = any_colour(rng), rng.uniform(0.003, 0.012), rng.random()
-    cloth = Material(colour, rng.uniform(0.08, 0.2), texel=(texel, texel))
-    if style < 0.3:
+    cloth = Material(colour, rng.uniform(0.04, 0.14), texel=(texel, texel))
+    if style < 0.22:
         return cloth._replace(patches=rng.uniform(0.1, 0.35), motley=rng.uniform(0, 0.15))
-    if style < 0.45:
+    if style < 0.32:
         period = rng.uniform(0.06, 0.25)
         return cloth._replace(
             inset=any_colour(rng), period=(period, period), cover=(0.5, rng.choice([0.5, 1]))
         )
     return cloth
+
+
+def drapery(rng: Random) -> Material:
+    return fabric(rng)._replace(grain=0.25, texel=(0.006, 0.3))
 
 
 def wood(rng: Random) -> Material:
@@ -86,7 +99,7 @@ def tiled(base: Material, period: Range, joint: float, joint_shade: float = 0.6)
 
 def leaves(rng: Random, texel: float = 0.025) -> Material:
     colour = hsv(rng, (0.16, 0.33), (0.4, 0.75), (0.22, 0.5))
-    return Material(colour, 0.35, 0.35, 0.04, (texel, texel))
+    return Material(colour, 0.3, 0.3, 0.04, (texel, texel))
 
 
 def grass(rng: Random, texel: float) -> Material:
@@ -94,8 +107,8 @@ def grass(rng: Random, texel: float) -> Material:
 
 
 def asphalt(rng: Random, texel: float) -> Material:
-    colour = hsv(rng, (0, 1), (0, 0.07), (0.3, 0.58))
-    return Material(colour, rng.uniform(0.07, 0.15), rng.uniform(0, 0.06), texel=(texel, texel * 2))
+    colour = hsv(rng, (0, 1), (0, 0.05), (0.33, 0.62))
+    return Material(colour, rng.uniform(0.04, 0.12), rng.uniform(0, 0.04), texel=(texel, texel * 2))
 
 
 def paving(rng: Random, texel: float) -> Material:
@@ -106,12 +119,12 @@ def paving(rng: Random, texel: float) -> Material:
 
 def masonry(rng: Random, texel: float = 0.04) -> Material:
     colour = pale(rng) if rng.random() < 0.72 else hsv(rng, (0.01, 0.1), (0.1, 0.55), (0.35, 0.65))
-    return Material(colour, rng.uniform(0.05, 0.14), rng.uniform(0, 0.07), texel=(texel, texel))
+    return Material(colour, rng.uniform(0.03, 0.1), rng.uniform(0, 0.04), texel=(texel, texel))
 
 
 def glazed(rng: Random, wall: Material, storey: float) -> Material:
     """The wall with a row of windows on every storey."""
-    glass = hsv(rng, (0.52, 0.65), (0.05, 0.4), (0.12, 0.42))
+    glass = hsv(rng, (0.52, 0.65), (0.05, 0.4), (0.15, 0.5))
     across = rng.uniform(0.3, 0.5) if rng.random() < 0.75 else rng.uniform(0.7, 0.92)
     period, cover = (rng.uniform(2, 3.4), storey), (across, rng.uniform(0.4, 0.55))
-    return wall._replace(inset=glass, period=period, cover=cover, fitted=True)
+    return wall._replace(inset=glass, period=period, cover=cover, glints=0.06, fitted=True)

@@ -29,14 +29,18 @@ VEHICLES = {
 }
 
 
-def vehicle(site: Site, rng: Random, near: bool) -> float:
-    """Returns its length."""
+def vehicle(site: Site, rng: Random, near: bool) -> None:
     kind = rng.choices(list(VEHICLES), [10, 7, 8, 3, 0.6])[0]
     lengths, widths, heights, waist, share, shift = VEHICLES[kind]
     length, width, height = rng.uniform(*lengths), rng.uniform(*widths), rng.uniform(*heights)
-    paint = Material(m.any_colour(rng), 0.1, 0.05, texel=(0.04, 0.015))
+    colour = m.any_colour(rng) if rng.random() < 0.6 else m.hsv(rng, (0.55, 0.65), (0, 0.2), (0.1, 0.85))
+    paint = Material(colour, 0.06, 0.03, texel=(0.08, 0.015))
     glass = paint._replace(
-        grain=0.25, inset=(0.12, 0.15, 0.18), period=(1.3, 1), cover=(0.88, 1), fitted=True
+        inset=m.shade((0.8, 0.92, 1), rng.uniform(0.12, 0.4)),
+        period=(1.3, 1),
+        cover=(0.88, 1),
+        glints=0.06,
+        fitted=True,
     )
     cabin, middle = length * share, length * shift
     slope = 1 - (0.7 if waist > 1 else 1.3) / cabin
@@ -55,7 +59,6 @@ def vehicle(site: Site, rng: Random, near: bool) -> float:
             site.add(m.WHITE, (0, tip, 0.45), (0.52, 0.15, 0.11))
             for side in -1, 1:
                 site.add(lamp, (side * width * 0.33, tip - end * 0.03, waist - 0.26), (0.34, 0.2, 0.15))
-    return length
 
 
 def person(site: Site, rng: Random) -> None:
@@ -90,8 +93,15 @@ def bush(site: Site, rng: Random, near: bool) -> None:
     turned.add(m.leaves(rng, 0.015), (0, 0, 0), (spread, spread, spread * rng.uniform(0.7, 1.2)), shape)
 
 
+def thicket(site: Site, rng: Random, near: bool) -> None:
+    """The edge of a wood, with leaves down to the ground."""
+    spread, shape = rng.uniform(6, 9), rng.choice(NEAR_FOLIAGE) if near else FAR_FOLIAGE
+    turned = site.at(0, 0, -2, rng.uniform(0, math.tau))
+    turned.add(m.leaves(rng, 0.04), (0, 0, 0), (spread, spread, rng.uniform(7, 20)), shape)
+
+
 def street_furniture(site: Site, rng: Random) -> None:
-    """A lamp, a sign, a bollard or a bin, beside a road that lies towards -x."""
+    """A lamp, a sign, a hoarding, a bollard or a bin, beside a road that lies towards -x."""
     choice = rng.random()
     if choice < 0.3:
         height = rng.uniform(5, 9)
@@ -102,7 +112,14 @@ def street_furniture(site: Site, rng: Random) -> None:
         face = Material(m.hsv(rng, rng.choice([(0, 0.02), (0.13, 0.15), (0.6, 0.63)]), (0, 1), (0.7, 0.9)))
         face = face._replace(patches=0.3)
         site.at(0, -0.06, 2.2, math.pi / 2).add(face, (0, 0, 0), (0.03, 0.62, 0.62), rng.choice([BOX, WHEEL]))
-    elif choice < 0.85:
+    elif choice < 0.7:
+        site.add(m.STEEL, (1, 0, 0), (0.15, 0.15, 2))
+        site.add(
+            m.printed(rng, 0.02),
+            (1, -0.1, rng.uniform(1, 2)),
+            (rng.uniform(1, 2.5), 0.1, rng.uniform(1, 2.5)),
+        )
+    elif choice < 0.88:
         post = m.WHITE._replace(inset=m.any_colour(rng), period=(1, 0.5), cover=(1, 0.4))
         site.add(post, (0, 0, 0), (0.11, 0.11, 1.0))
     else:

@@ -6,9 +6,11 @@ its samples. Apart from haze, a point has the same colour from every viewpoint.
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from zoo.core.camera import Camera
+from zoo.plugins.datasets._scenes import materials as m
 from zoo.plugins.datasets._scenes import texture
 from zoo.plugins.datasets._scenes.light import column, room_light, sky, sun_share
 from zoo.plugins.datasets._scenes.raster import NOTHING, cross, interpolants, rasterise, transform
@@ -16,7 +18,8 @@ from zoo.plugins.datasets._scenes.world import World
 
 SAMPLES = 2  # along each side of a pixel
 TEXTURE_BLUR = 1.3  # footprints in pixels: a box of just one lets through detail that shimmers
-HUE_AXES = np.array([[0.8, -0.4, -0.4, 0], [0, 0.5, -0.9, 0]], np.float32)[:, :3, None]
+LENS_BLUR = 0.5  # pixels; hides the steps that so few samples leave on edges
+HUE_AXES = column((0.8, -0.4, -0.4)), column((0, 0.5, -0.9))
 
 
 class Fragments(NamedTuple):
@@ -42,14 +45,15 @@ def render_image(world: World, camera: Camera, pose: np.ndarray) -> np.ndarray:
     fine = camera.resized(camera.width * SAMPLES, camera.height * SAMPLES)
     faces, _ = rasterise(transform(_projection(fine, pose), world.mesh.corners), fine.height, fine.width)
     fragments = _fragments(faces, camera)
-    image = np.zeros((3, camera.height * camera.width))
+    image = np.zeros((3, camera.height * camera.width), np.float32)
     for shader, mask in (_shade_sky, fragments.face == NOTHING), (_shade_faces, fragments.face != NOTHING):
         if mask.any():
             part = fragments.where(mask)
             colours = shader(world, camera, pose, part).clip(1e-3, 1) ** world.look.gamma * part.share
             for channel, values in zip(image, colours, strict=True):
                 channel += np.bincount(part.pixel, values, len(channel))
-    return (image * 255 + 0.5).astype(np.uint8).T.reshape(camera.height, camera.width, 3).copy()
+    sharp = cv2.merge(list(image.reshape(3, camera.height, camera.width)))
+    return cv2.convertScaleAbs(cv2.GaussianBlur(sharp, (3, 3), LENS_BLUR), alpha=255)
 
 
 def _projection(camera: Camera, pose: np.ndarray) -> np.ndarray:
@@ -103,7 +107,7 @@ def _shade_faces(world: World, camera: Camera, pose: np.ndarray, fragments: Frag
     light = column(look.ambient) * skyward + column(look.sunlight) * sunward
     if plan.interior:
         light *= room_light(plan.interior, points)
-    light += (1 - light) * material[-2]
+    light += (1 - light) * material[m.GLOW]
     colour = _albedo(material, coordinates, footprint) * light
     return colour + (column(look.horizon) - colour) * (1 - np.exp(-depth / look.visibility))
 
@@ -114,10 +118,10 @@ def _corner_values(world: World, faces: np.ndarray) -> np.ndarray:
     flat = mesh.unbent[:, :3].take(faces, -1)
     across, normal = _face_axes(flat)
     u, v = (flat * across).sum(0), (flat * cross(normal, across)).sum(0)
-    *_, period, _, _, _, _, fitted = mesh.materials.take(mesh.material[faces], -1)
-    width = u[1] - u[0]
+    material = mesh.materials.take(mesh.material[faces], -1)
+    period, width = material[m.PERIOD][0], u[1] - u[0]
     columns = (u - u[0]) / width * np.maximum(np.round(width / period), 1)
-    u = np.where(fitted, (columns + np.round(u[0])) * period, u)
+    u = np.where(material[m.FITTED], (columns + np.round(u[0])) * period, u)
 
     _, normal = _face_axes(mesh.corners[:, :3].take(faces, -1))
     normals = _unit(normal + mesh.bulge[:, :3].take(faces, -1))
@@ -137,10 +141,10 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def _albedo(material: np.ndarray, coordinates: np.ndarray, footprint: np.ndarray) -> np.ndarray:
-    colour, inset, (grain, patches, motley), texel, period, cover, _ = np.split(
-        material, [3, 6, 9, 11, 13, 15]
-    )
-    colour = colour + (inset - colour) * texture.grid(coordinates / period, footprint / period, cover)
+    grain, patches, motley, glints = material[m.CONTRASTS]
+    colour, texel, period = material[m.COLOUR], material[m.TEXEL], material[m.PERIOD]
     layers = texture.noise(coordinates / texel, footprint / texel)
+    inset = texture.grid(coordinates / period, footprint / period, material[m.COVER])
+    colour = colour + (material[m.INSET] + glints * layers[2] - colour) * inset
     hue = HUE_AXES[0] * layers[2] + HUE_AXES[1] * layers[3]
     return colour * (1 + grain * layers[0] + patches * layers[1] + motley * hue)

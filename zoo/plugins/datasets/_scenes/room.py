@@ -1,6 +1,7 @@
 """A furnished room, filmed by someone who stands near one end of it and looks in."""
 
 import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -24,17 +25,27 @@ class Use(NamedTuple):
     in_the_open: list[f.Piece]
 
 
-USES = [
-    Use(
-        3, (3.0, 5.0), [f.BED, f.NIGHTSTAND, f.NIGHTSTAND, f.DRAWERS, f.CUPBOARD, f.DESK, f.SHELVES], [f.HEAP]
+USES = {
+    "bedroom": Use(
+        3, (3.0, 5.0), [f.BED, f.NIGHTSTAND, f.NIGHTSTAND, f.DRAWERS, f.CUPBOARD, f.DESK], [f.HEAP]
     ),
-    Use(2.5, (3.6, 6.8), [f.SOFA, f.DRAWERS, f.ARMCHAIR, f.SHELVES, f.FLOOR_LAMP], [f.COFFEE_TABLE, f.SOFA]),
-    Use(2, (2.6, 4.8), [f.COUNTER, f.COUNTER, f.COUNTER, f.CUPBOARD], [f.DINING_SET]),
-    Use(1.5, (2.8, 5.5), [f.DESK, f.SHELVES, f.DESK, f.DRAWERS, f.CUPBOARD], [f.ARMCHAIR, f.HEAP]),
-    Use(1, (3.6, 6.0), [f.DRAWERS, f.SHELVES, f.CUPBOARD, f.PLANT], [f.DINING_SET]),
-    Use(0.8, (6.0, 9.5), [f.SHELVES, f.DESK, f.CUPBOARD, f.SOFA], [f.DINING_SET, f.DESK, f.SHELVES] * 2),
-    Use(0.7, (2.2, 3.0), [f.COUNTER, f.NIGHTSTAND, f.SHELVES], []),
-]
+    "lounge": Use(2.5, (3.6, 6.8), [f.SOFA, f.DRAWERS, f.ARMCHAIR, f.SHELVES], [f.COFFEE_TABLE, f.SOFA]),
+    "kitchen": Use(2, (2.6, 4.8), [fittings.COUNTER] * 3 + [f.CUPBOARD], [f.DINING_SET]),
+    "study": Use(1.5, (2.8, 5.5), [f.DESK, f.SHELVES, f.DESK, f.DRAWERS, f.CUPBOARD], [f.ARMCHAIR, f.HEAP]),
+    "dining room": Use(1, (3.6, 6.0), [f.DRAWERS, f.SHELVES, f.CUPBOARD, f.PLANT], [f.DINING_SET]),
+    "hall": Use(
+        0.8, (6.0, 9.5), [f.SHELVES, f.DESK, f.SOFA], [f.DINING_SET, f.DESK, f.SHELVES, f.PERSON] * 3
+    ),
+    "bathroom": Use(0.8, (2.1, 3.0), [fittings.BASIN, fittings.BATH, fittings.TOILET], []),
+}
+ANNEX = 4.0  # the deepest room that is seen through a doorway
+
+
+@dataclass
+class Wall:
+    site: Site  # the wall runs along its x axis, with the room towards y
+    run: float
+    covered: list[m.Range] = field(default_factory=list)  # stretches where nothing more can hang
 
 
 class Room(Plan):
@@ -44,7 +55,7 @@ class Room(Plan):
     def __init__(self, brief: Brief) -> None:
         super().__init__(brief)
         rng = self.rng
-        self.use = rng.choices(USES, [use.weight for use in USES])[0]
+        self.use = rng.choices(list(USES.values()), [use.weight for use in USES.values()])[0]
         self.width, self.length = rng.uniform(*self.use.sides), rng.uniform(*self.use.sides)
         self.height = brief.camera_height or rng.uniform(1.2, 1.6)
         self.ceiling = max(rng.uniform(2.4, 2.7) + 0.04 * self.length, self.height + 0.4)
@@ -54,7 +65,7 @@ class Room(Plan):
         self.x, self.y = rng.uniform(0.6, self.width - 0.6), rng.uniform(0.5, max(0.6, 0.3 * self.length))
         aim = rng.uniform(0.05, 0.95) * self.width, rng.uniform(0.75, 1) * self.length
         self.yaw = math.atan2(self.x - aim[0], aim[1] - self.y) + rng.gauss(0, 0.15)
-        self.tilt = math.radians(rng.triangular(1, 24, 11))
+        self.tilt = math.radians(rng.triangular(0, 24, 9))
         self.orbit, self.start = (
             rng.choice([-1, 1]) * rng.uniform(0.03, 0.06) / ROAM,
             rng.uniform(0, math.tau),
@@ -79,49 +90,76 @@ class Room(Plan):
 
     def build(self) -> Mesh:
         rng, site, width, length = self.rng, Site(), self.width, self.length
-        # Each wall runs along its site's x axis, with the room towards y. The far one comes first.
         walls = [
-            (site.at(width, length, 0, math.pi), width),
-            (site.at(width, 0, 0, math.pi / 2), length),
-            (site.at(0, length, 0, -math.pi / 2), length),
-            (site, width),
+            Wall(site.at(width, length, 0, math.pi), width),  # the far one
+            Wall(site.at(width, 0, 0, math.pi / 2), length),
+            Wall(site.at(0, length, 0, -math.pi / 2), length),
+            Wall(site, width),
         ]
-        self._shell(site, walls)
-        hidden: list[list[m.Range]] = [[] for _ in walls]
-        for (wall, run), spans in zip(walls, hidden, strict=True):
-            if rng.random() < 0.35:
-                self._against(fittings.DOOR, wall, run, spans)
-            if rng.random() < 0.25:
-                self._against(fittings.PIER, wall, run, spans)
-        extras = rng.choices([*self.use.along_walls[1:], f.HEAP, f.PLANT], k=int((width + length) * 0.8))
-        for number, piece in enumerate(self.use.along_walls + extras):
-            for index in rng.choices(range(4), [4, 3, 3, 0.5], k=6):
-                if self._against(piece, *walls[index], hidden[index]):
-                    break
+        self._floor_and_ceiling(site.at(width / 2, length / 2))
+        for number, piece in enumerate(self.use.along_walls):
+            self._against_any(piece, walls)
             if number == 0:
+                self._raise(walls)
                 self._fill_the_middle(site)
-        for (wall, run), spans in zip(walls, hidden, strict=True):
-            self._hang(wall, run, spans)
+        for piece in rng.choices([*self.use.along_walls[1:], f.HEAP, f.HEAP], k=int(width + length) - 4):
+            self._against_any(piece, walls)
+        for piece, chance in (f.PLANT, 0.3), (f.FLOOR_LAMP, 0.25), (f.SHELVES, 0.3), (f.PERSON, 0.06):
+            if rng.random() < chance:
+                self._against_any(piece, walls)
+        for wall in walls:
+            self._hang(wall)
         return site.mesh()
 
-    def _shell(self, site: Site, walls: list[tuple[Site, float]]) -> None:
-        rng, middle = self.rng, site.at(self.width / 2, self.length / 2)
+    def _floor_and_ceiling(self, middle: Site) -> None:
+        rng, extent = self.rng, (self.width + 2 * ANNEX + 1, self.length + 2 * ANNEX + 1)
         tile, stone = rng.uniform(0.3, 0.6), m.Material(m.pale(rng), 0.08, 0.04)
         boards = m.tiled(m.wood(rng)._replace(patches=0.08), (1.6, 0.12), 0.006)
         carpet = m.Material(m.hsv(rng, (0, 0.7), (0, 0.3), (0.25, 0.7)), 0.12, texel=(0.004, 0.004))
         floor = rng.choice([boards, boards, carpet, m.tiled(stone, (tile, tile), 0.012)])
-        middle.add(floor, (0, 0, 0), (self.width + 1, self.length + 1, 0), SHEET, casts=False)
-        middle.add(m.WHITE, (0, 0, self.ceiling), (self.width + 1, self.length + 1, 0.1), casts=False)
+        middle.add(floor, (0, 0, 0), (*extent, 0), SHEET, casts=False)
+        middle.add(m.WHITE, (0, 0, self.ceiling), (*extent, 0.1), casts=False)
         middle.add(f.LAMPSHADE, (0, 0, self.ceiling - 0.1), (0.4, 0.4, 0.1), CYLINDER, casts=False)
         if rng.random() < 0.4:
             size = self.width * rng.uniform(0.3, 0.6), self.length * rng.uniform(0.3, 0.6), 0.012
             middle.add(m.fabric(rng), (0, 0, 0), size, casts=False)
-        main_paint = m.Material(m.pale(rng), rng.uniform(0.02, 0.06), texel=(0.02, 0.02))
+
+    def _raise(self, walls: list[Wall]) -> None:
+        """The walls themselves, with their doors, doorways and piers."""
+        rng = self.rng
+        usual = m.Material(m.pale(rng), rng.uniform(0.01, 0.05), texel=(0.02, 0.02))
         skirting = rng.choice([m.WHITE, m.wood(rng)])
-        for wall, run in walls:
-            paint = main_paint if rng.random() < 0.85 else rng.choice([m.fabric, m.wood, m.plastic])(rng)
-            wall.add(paint, (run / 2, -0.1, -0.1), (run + 0.4, 0.2, self.ceiling + 0.2), casts=False)
-            wall.add(skirting, (run / 2, 0, 0), (run, 0.03, 0.1), casts=False)
+        for wall in walls:
+            paint = usual if rng.random() < 0.88 else rng.choice([m.fabric, m.wood, m.plastic])(rng)
+            stretches = [(-0.1, wall.run + 0.1)]
+            if rng.random() < 0.3 and self._against(fittings.DOORWAY, wall):
+                left, right = wall.covered[-1]
+                stretches = [(-0.1, left), (right, wall.run + 0.1)]
+                self._plaster(wall.site, paint, left, right, fittings.DOOR_HEIGHT)
+                self._annex(wall, (left + right) / 2)
+            for left, right in stretches:
+                self._plaster(wall.site, paint, left, right)
+                wall.site.add(skirting, ((left + right) / 2, 0, 0), (right - left, 0.03, 0.1), casts=False)
+            for piece in fittings.DOOR, fittings.PIER:
+                if rng.random() < 0.3:
+                    self._against(piece, wall)
+
+    def _plaster(
+        self, site: Site, paint: m.Material, left: float, right: float, bottom: float = -0.1
+    ) -> None:
+        size = right - left, 0.12, self.ceiling + 0.05 - bottom
+        site.add(paint, ((left + right) / 2, -0.06, bottom), size, casts=False)
+
+    def _annex(self, wall: Wall, doorway: float) -> None:
+        """The next room, as far as it shows through a doorway."""
+        rng, depth = self.rng, self.rng.uniform(1.2, ANNEX)
+        paint = m.Material(m.shade(m.pale(rng), rng.uniform(0.5, 1.15)), 0.03)
+        self._plaster(wall.site.at(0, -depth), paint, -0.1, wall.run + 0.1)
+        self._plaster(wall.site.at(0, 0, 0, -math.pi / 2), paint, 0.01, depth)
+        self._plaster(wall.site.at(wall.run, 0, 0, math.pi / 2), paint, -depth, -0.01)
+        piece = rng.choice([f.SHELVES, f.DRAWERS, f.CUPBOARD, f.ARMCHAIR, fittings.DOOR])
+        x = min(max(doorway + rng.uniform(-1, 1), 0.9), wall.run - 0.9)
+        piece.build(wall.site.at(x, -depth), rng, rng.uniform(*piece.widths), piece.depths[0])
 
     def _place(self, piece: f.Piece, site: Site, width: float) -> bool:
         """Build the piece if there is room for it."""
@@ -136,14 +174,20 @@ class Room(Plan):
         piece.build(site, self.rng, width, depth)
         return True
 
-    def _against(self, piece: f.Piece, wall: Site, run: float, hidden: list[m.Range]) -> bool:
-        width = min(self.rng.uniform(*piece.widths), run)
+    def _against(self, piece: f.Piece, wall: Wall) -> bool:
+        width = min(self.rng.uniform(*piece.widths), wall.run)
         # Draws past either end slide into the corner, where furniture tends to stand.
-        x = min(max(self.rng.uniform(0, run), width / 2), run - width / 2)
-        placed = self._place(piece, wall.at(x, 0), width)
+        x = min(max(self.rng.uniform(0, wall.run), width / 2), wall.run - width / 2)
+        placed = self._place(piece, wall.site.at(x, 0), width)
         if placed and piece.tall:
-            hidden.append((x - width / 2, x + width / 2))
+            wall.covered.append((x - width / 2, x + width / 2))
         return placed
+
+    def _against_any(self, piece: f.Piece, walls: list[Wall]) -> None:
+        """People point cameras at furniture, so the walls in view are tried most."""
+        for wall in self.rng.choices(walls, [4, 3, 3, 0.5], k=6):
+            if self._against(piece, wall):
+                return
 
     def _fill_the_middle(self, site: Site) -> None:
         rng = self.rng
@@ -156,15 +200,15 @@ class Room(Plan):
                 if self._place(piece, place.at(0, -piece.depths[0] / 2), rng.uniform(*piece.widths)):
                     break
 
-    def _hang(self, wall: Site, run: float, hidden: list[m.Range]) -> None:
-        rng = self.rng
-        for _ in range(int(run * 1.2)):
+    def _hang(self, wall: Wall) -> None:
+        rng, run = self.rng, wall.run
+        for _ in range(int(run * rng.uniform(0.3, 1.6))):
             build, widths = rng.choice(fittings.HANGINGS)
             width = rng.uniform(*widths)
             left = rng.uniform(0.1, max(0.1, run - width - 0.1))
-            if all(left > end or left + width < start for start, end in hidden):
-                hidden.append((left - 0.15, left + width + 0.15))
-                build(wall.at(left + width / 2, 0), rng, width)
+            if all(left > end or left + width < start for start, end in wall.covered):
+                wall.covered.append((left - 0.15, left + width + 0.15))
+                build(wall.site.at(left + width / 2, 0), rng, width)
 
 
 def overlap(a: Footprint, b: Footprint) -> bool:

@@ -60,5 +60,5 @@ CYLINDER = _lathe(_polygon(10), _UPRIGHT, 1.5)
 WHEEL = _on_its_side(CYLINDER)
 BALL = _lathe(_polygon(8), [(0.4, 0), (0.95, 0.27), (1, 0.62), (0.7, 0.9), (0.25, 1)], 6)
 LUMP = _lathe(_polygon(6), [(0.5, 0), (1.05, 0.35), (0.95, 0.72), (0.4, 1)], 5)
-NEAR_FOLIAGE = [_foliage(seed, 70, 0.1) for seed in range(2)]
-FAR_FOLIAGE = _foliage(2, 14, 0.2)
+NEAR_FOLIAGE = [_foliage(seed, 80, 0.085) for seed in range(2)]
+FAR_FOLIAGE = _foliage(2, 20, 0.16)

@@ -17,9 +17,9 @@ DETAILED = 32.0  # things further ahead than this of every frame have fewer face
 SEGMENT = 6.0  # long things are cut into pieces, so that they bend
 KERB = 0.12
 FRONTAGES = {
-    "city": {"terrace": 8, "houses": 1, "car park": 1, "park": 1},
-    "suburb": {"houses": 6, "park": 2, "field": 1},
-    "country": {"park": 3, "field": 3, "houses": 1},
+    "city": {"terrace": 8, "houses": 1, "car park": 1.5, "park": 1.5, "side street": 1},
+    "suburb": {"houses": 6, "park": 2, "wood": 1, "field": 0.5, "side street": 0.7},
+    "country": {"wood": 5, "park": 2, "field": 2, "houses": 0.5},
 }
 
 
@@ -30,12 +30,18 @@ class Street(Plan):
     def __init__(self, brief: Brief) -> None:
         super().__init__(brief)
         rng = self.rng
-        self.layout = rng.choices(list(FRONTAGES), [4, 4, 2])[0] if brief.layout == "mixed" else brief.layout
+        self.layout = (
+            rng.choices(list(FRONTAGES), [3.5, 4, 2.5])[0] if brief.layout == "mixed" else brief.layout
+        )
         self.height = brief.camera_height or 1.65
         self.speed = rng.uniform(0.5, 1.1)
         self.travel = self.speed * (brief.frames - 1)
+        self.road = m.asphalt(rng, 0.025)
         self.lane = rng.uniform(2.8, 3.6)
-        self.drift, self.glance = Sway(rng, 0.35, (60, 120)), Sway(rng, rng.uniform(0, 0.07), (70, 140))
+        self.drift, self.glance = (
+            Sway(rng, 0.35, (60, 120)),
+            Sway(rng, 0.03 + 0.4 * rng.random() ** 6, (160, 320)),
+        )
         self.pitch, self.roll = Sway(rng, 0.012, (25, 60)), Sway(rng, 0.015, (40, 90))
 
         heading = Sway(rng, 0.5 * rng.random() ** 2, (220, 420))
@@ -54,11 +60,10 @@ class Street(Plan):
         ground = m.paving(rng, 0.04) if self.layout == "city" else m.grass(rng, 0.04)
         site.add(ground, (0, 0, -0.02), (4000, 4000 + 2 * self.travel, 0), SHEET, casts=False)
         lanes = {-1: rng.choices([0, 1, 2, 3], [2, 6, 2, 1])[0], 1: rng.choices([0, 1], [4, 1])[0]}
-        road = m.asphalt(rng, 0.025)
-        self._strip(site, road, 0, self.lane, 0)
+        self._strip(site, self.road, 0, self.lane, 0)
         for side, count in lanes.items():
             self._traffic(site, side, count)
-            self._roadside(site, road, side, (count + 0.5) * self.lane)
+            self._roadside(site, side, (count + 0.5) * self.lane)
         if rng.random() < 0.45:
             self._vehicle(site, rng.uniform(-0.3, 0.3), self.travel + rng.uniform(8, 50), 0)
         self._skyline(site)
@@ -108,17 +113,17 @@ class Street(Plan):
             for y in self._along(9, rng.uniform(40, 160), end=90):
                 self._vehicle(site, side * lane * self.lane, y, math.pi * (side < 0))
 
-    def _roadside(self, site: Site, road: m.Material, side: int, edge: float) -> None:
+    def _roadside(self, site: Site, side: int, edge: float) -> None:
         """Everything on one side, outwards from the last lane's `edge`."""
         rng, rural = self.rng, self.layout == "country"
-        if not rural and rng.random() < 0.65:
+        if not rural and rng.random() < 0.55:
             for y in self._along(5.6, rng.choice([7, 10, 25]), end=75):
                 self._vehicle(site, side * (edge + rng.uniform(0.9, 1.2)), y, math.pi * (side < 0))
             edge += 2.1
         elif rng.random() < 0.6:
             self._strip(site, m.WHITE, side * edge, 0.15, 0.004)
             edge += 0.4
-        self._strip(site, road, side * (edge + self.lane / 2) / 2, edge - self.lane / 2, 0)
+        self._strip(site, self.road, side * (edge + self.lane / 2) / 2, edge - self.lane / 2, 0)
         pavement = rng.uniform(1.5, 4)
         if not rural:
             self._strip(site, m.paving(rng, 0.02), side * (edge + pavement / 2), pavement, KERB)
@@ -135,7 +140,11 @@ class Street(Plan):
             for y in self._along(9, 20, end=100):
                 props.tree(site.at(side * (edge + pavement - 0.4), y), rng, self._near(y))
 
-        y, frontages = -BEHIND, FRONTAGES[self.layout]
+        # Squaring a draw lets one use dominate a side, as it does in real streets.
+        y, frontages = (
+            -BEHIND,
+            {use: share * rng.random() ** 2 for use, share in FRONTAGES[self.layout].items()},
+        )
         while y < self.travel + AHEAD:
             length = rng.uniform(12, 24)
             plot = site.at(side * (edge + pavement), y + length / 2, 0, math.pi * (side < 0))
@@ -168,6 +177,13 @@ class Street(Plan):
                 if rng.random() < 0.6:
                     props.vehicle(plot.at(3, (bay + 0.5) * 2.6 - length / 2, 0, math.pi / 2), rng, near)
             props.block(plot.at(rng.uniform(18, 35), 0), rng, 14, length, rng.randint(1, 6))
+        elif use == "side street":
+            plot.add(self.road, (30, 0, 0), (60, length * 0.7, 0), SHEET, casts=False)
+            props.vehicle(plot.at(rng.uniform(3, 15), rng.uniform(-3, 3), 0, math.pi / 2), rng, near)
+        elif use == "wood":
+            for _ in range(int(length / 4)):
+                props.thicket(somewhere(4, 9), rng, near)
+            props.tree(somewhere(0, 3), rng, near)
         elif use == "park":
             for _ in range(2):
                 props.tree(somewhere(1, 8), rng, near)

@@ -64,7 +64,7 @@ def build_world(plan: Plan) -> World:
     mesh, rng = plan.build(), plan.rng
     look = draw_look(rng, plan.brief.look)
     if plan.interior:
-        look = indoors(look)
+        look = indoors(rng, look)
     mesh = replace(mesh, materials=repaint(rng, look, mesh.materials))
     return World(plan, mesh, look, sun_axes(rng, look), rng.uniform(0, 1000))
 
