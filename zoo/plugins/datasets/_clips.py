@@ -25,6 +25,12 @@ class Labels:
     depends_on: Sequence[Path] = ()  # calibration and scale files
 
 
+def read_image(path: Path) -> np.ndarray:
+    from zoo.core.data.pictures import read_picture
+
+    return read_picture(path)
+
+
 def read_metres(path: Path, scale: float | None) -> np.ndarray:
     from zoo.core.data.depth_file import read_depth
 
@@ -63,14 +69,13 @@ class PictureClip(FileClip):
     """Every picture is a sample, until a reader narrows `samples`."""
 
     pictures: Mapping[int, Path] = field(repr=False)
+    read: Callable[[Path], np.ndarray] = read_image
 
     def __post_init__(self) -> None:
         self._hold(sorted(self.pictures))
 
     def images(self, frames: Sequence[int]) -> Iterator[np.ndarray]:
-        from zoo.core.data.pictures import read_picture
-
-        return (read_picture(self.pictures[frame]) for frame in frames)
+        return (self.read(self.pictures[frame]) for frame in frames)
 
     def name(self, frame: int) -> str:
         return name_below(self.base, self.pictures[frame])

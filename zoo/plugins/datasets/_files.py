@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from zoo.core.errors import UnreadableFile
 
 PICTURE = r"\.(?:png|jpe?g)"  # people convert downloads from one to the other
 _WRAPPERS = 2  # levels of folders that unpacking an archive may have put around a layout
-_CROWDED = 40  # a folder with more subfolders than this is data, and no wrapper
+_CROWDED = 200  # a folder with more subfolders than this is data, and no wrapper
 
 
 def listing(folder: Path) -> list[os.DirEntry[str]]:
@@ -26,16 +27,37 @@ def listing(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
+def names(folder: Path) -> list[str]:
+    return [entry.name for entry in listing(folder)]
+
+
 def subfolders(folder: Path, pattern: str = ".*") -> list[Path]:
     matches = re.compile(pattern, re.IGNORECASE).fullmatch
     return [folder / entry.name for entry in listing(folder) if matches(entry.name) and entry.is_dir()]
 
 
-def numbered(folder: Path, pattern: str) -> dict[int, Path]:
-    """The files whose names match, in order of the number that the pattern's one group captures."""
-    matches = re.compile(pattern, re.IGNORECASE).fullmatch
-    names = {int(match[1]): entry.name for entry in listing(folder) if (match := matches(entry.name))}
-    return {number: folder / names[number] for number in sorted(names)}
+class Numbered(Mapping[int, Path]):
+    """The files of a folder whose names match, by the number that the pattern's one group captures.
+
+    Paths are made on demand, as a data set may have millions.
+    """
+
+    def __init__(self, folder: Path, pattern: str) -> None:
+        matches = filter(None, map(re.compile(pattern, re.IGNORECASE).fullmatch, names(folder)))
+        self.folder = folder
+        self._names = dict(sorted((int(match[1]), sys.intern(match[0])) for match in matches))
+
+    def __getitem__(self, number: int) -> Path:
+        return self.folder / self._names[number]
+
+    def __contains__(self, number: object) -> bool:
+        return number in self._names
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def descend(top: Path, is_wanted: Callable[[Path], object], levels: int = _WRAPPERS) -> Iterator[Path]:
@@ -74,7 +96,7 @@ class Download:
         if path is not None:
             tops = [path]
         elif root is not None:
-            tops = subfolders(root, self.pattern) or [root / self.folder]
+            tops = list(dict.fromkeys([root / self.folder, *subfolders(root, self.pattern)]))
         else:
             tops = []
         found = [folder for top in tops for folder in descend(top, holds)]
@@ -83,7 +105,7 @@ class Download:
             found += descend(root, holds, levels=0)
         if not found:
             raise self.missing(tops)
-        return found
+        return list({folder.resolve(): folder for folder in found}.values())
 
     def missing(self, sought: Sequence[Path], part: str = "") -> zoo.MissingData:
         return zoo.MissingData(f"{self.title} ({part})" if part else self.title, sought, self.get)
