@@ -31,7 +31,7 @@ class _Region:
     focal: float  # as a multiple of the picture's height
 
 
-# UAVid publishes none of this. The values are those of github.com/Y-XT/GeoSup-UAVDepth, unverified.
+# UAVid publishes none of this. The values are from the Y-XT/GeoSup-UAVDepth repository, and unverified.
 _REGIONS = {
     "china": _Region(
         {
