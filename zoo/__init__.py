@@ -7,6 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from zoo.api import check as check
+    from zoo.api import evaluate as evaluate
+    from zoo.api import load as load
+    from zoo.api import predict as predict
+    from zoo.api import resume as resume
+    from zoo.api import run as run
+    from zoo.catalogue import list_datasets as list_datasets
+    from zoo.catalogue import list_plugins as list_plugins
+    from zoo.catalogue import list_recipes as list_recipes
+    from zoo.catalogue import show as show
+    from zoo.scaffold import new as new
+    from zoo.core.scoring.scored import Scored as Scored
+    from zoo.core.scoring.scored import Scores as Scores
+    from zoo.core.errors import RecipeError as RecipeError
     from zoo.core import geometry as geometry
     from zoo.core.batch import Batch as Batch
     from zoo.core.camera import Camera as Camera
@@ -25,10 +39,14 @@ if TYPE_CHECKING:
     from zoo.core.scoring.protocol import Protocol as Protocol
 
 _EXPORTS = {
+    "zoo.api": ["check", "evaluate", "load", "predict", "resume", "run"],
+    "zoo.catalogue": ["list_datasets", "list_plugins", "list_recipes", "show"],
+    "zoo.scaffold": ["new"],
+    "zoo.core.scoring.scored": ["Scored", "Scores"],
     "zoo.core.batch": ["Batch"],
     "zoo.core.camera": ["Camera"],
     "zoo.core.data.dataset": ["Clip", "DataContext", "Dataset", "Found"],
-    "zoo.core.errors": ["MissingData", "ZooError"],
+    "zoo.core.errors": ["MissingData", "RecipeError", "ZooError"],
     "zoo.core.hooks": ["hookimpl"],
     "zoo.core.interfaces": ["Depths", "Features", "Progress", "Setup"],
     "zoo.core.registry": ["Registry"],

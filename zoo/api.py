@@ -1,0 +1,162 @@
+"""What the commands do, as Python functions. `listeners` are objects with run-time hooks."""
+
+import typing
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from zoo.core.checked import Checked, check_recipe
+from zoo.core.data.dataset import DataContext
+from zoo.core.data.located import locate_all
+from zoo.core.discovery import Plugins
+from zoo.core.errors import RecipeError, ZooError
+from zoo.core.hardware import choose_device
+from zoo.core.recipe import demo as budgets
+from zoo.core.recipe.files import as_tree, locate, parse_overrides, read_recipe, shipped_data
+from zoo.core.recipe.sections import DEFAULT_METRIC, RecipeChecker, default_root
+from zoo.core.recipe.spec import DatasetSpec, Origin
+from zoo.core.scoring.choosing import choose_test_sets
+from zoo.core.scoring.evaluate import TestSet
+from zoo.core.scoring.files import FilePredictor, Predicted, find_pictures
+from zoo.core.scoring.predictor import Predictor, load_predictor
+from zoo.core.scoring.saved import evaluate_saved
+from zoo.core.training.folder import RunFolder
+from zoo.core.training.run import Run
+from zoo.core.yaml_file import Tree, parse_yaml
+
+PathLike = str | Path
+UNCERTAINTY_METRIC = "gradient_uncertainty"
+
+
+def check(recipe: PathLike, overrides: Iterable[str] = (), *, demo: bool = False) -> Checked:
+    """Check a recipe without reading data, dry run included. Raises `RecipeError` with every problem."""
+    budget = budgets.for_device(choose_device().type) if demo else None
+    checked = check_recipe(recipe, parse_overrides(overrides), budget)
+    _ = checked.findings
+    return checked
+
+
+def run(
+    recipe: PathLike,
+    overrides: Iterable[str] = (),
+    *,
+    demo: bool = False,
+    data_root: PathLike | None = None,
+    out: PathLike | None = None,
+    steps: int | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    listeners: Iterable[object] = (),
+) -> dict[str, Any]:
+    """Train, save and score. Returns the content of metrics.json, and the run's folder as `folder`."""
+    chosen = choose_device(device)
+    settings: dict[str, Any] = {"max_steps": steps, "seed": seed}
+    settings["data"] = data_root and {"root": str(_path(data_root).resolve())}
+    trees = [*parse_overrides(overrides), as_tree({k: v for k, v in settings.items() if v is not None})]
+    checked = check_recipe(recipe, trees, budgets.for_device(chosen.type) if demo else None)
+    folder = RunFolder.choose(None if out is None else _path(out), checked.recipe.name)
+    _listening(checked.plugins, listeners)
+    return Run(checked, folder, chosen).execute() | {"folder": str(folder.path)}
+
+
+def resume(folder: PathLike, *, device: str = "auto", listeners: Iterable[object] = ()) -> dict[str, Any]:
+    """Continue a run from its last checkpoint. This executes the plugin files that its recipe names."""
+    existing = RunFolder(_path(folder))
+    existing.read("run.json")
+    checked = check_recipe(existing.recipe)
+    _listening(checked.plugins, listeners)
+    metrics = Run(checked, existing, choose_device(device), resume=True).execute()
+    return metrics | {"folder": str(existing.path)}
+
+
+def load(model: PathLike, *, device: str = "auto", plugins: Iterable[PathLike] = ()) -> Predictor:
+    """The predictor in a run folder or a model file. `plugins` are files that define its nets."""
+    return load_predictor(_path(model), Plugins(map(_path, plugins)).registry, choose_device(device))
+
+
+def evaluate(
+    model: PathLike | None = None,
+    *,
+    data: PathLike,
+    predictions: PathLike | None = None,
+    protocol: str | None = None,
+    metrics: Sequence[str] = (),
+    data_root: PathLike | None = None,
+    device: str = "auto",
+    plugins: Iterable[PathLike] = (),
+    listeners: Iterable[object] = (),
+) -> dict[str, dict[str, Any]]:
+    """Score a model, or a folder of saved depth maps. Returns the results by test set.
+
+    `data` is a folder, a data set's name, an entry such as `{use: kitti, split: eigen_val}`, or a data
+    file or recipe, whose test sets are taken. `metrics` are computed beside the depth errors.
+    """
+    if (model is None) == (predictions is None):
+        raise ZooError("give either a MODEL or --predictions")
+    loaded = _listening(Plugins(map(_path, plugins)), listeners)
+    checker = RecipeChecker(loaded.registry, _path(data_root).resolve() if data_root else default_root())
+    specs, size = choose_test_sets(str(data), protocol, checker, keep_root=data_root is not None)
+    uses = checker.metrics(Origin(as_tree({"metrics": {name: name for name in metrics}}), ""))
+    if checker.problems:
+        raise RecipeError(checker.problems)
+    predictor = load_predictor(_path(model), loaded.registry, choose_device(device)) if model else None
+    results = {}
+    for name, located in locate_all(
+        specs, DataContext(checker.root, predictor.size if predictor else size)
+    ).items():
+        test = TestSet(located, [use.build() for use in uses.values()], loaded)
+        if predictor and (test.labelled or list(uses) != [DEFAULT_METRIC]):
+            test.open()
+            results[name] = test.evaluate(predictor).results
+        elif predictions and test.labelled:
+            results[name] = evaluate_saved(test, _path(predictions)).results
+        else:
+            loaded.notice(f"{name} has no depth labels, so it is not scored.")
+    if not any(scores["pictures"] for scores in results.values()):
+        raise ZooError(
+            f"nothing to score: {data} has no depth label within the protocol's range. "
+            "`zoo list plugins` shows metrics that need none; name one with --metric."
+        )
+    return results
+
+
+def predict(
+    model: PathLike,
+    inputs: Iterable[PathLike],
+    out: PathLike,
+    *,
+    camera: PathLike | None = None,
+    fov: float | None = None,
+    uncertainty: bool = False,
+    device: str = "auto",
+    plugins: Iterable[PathLike] = (),
+    listeners: Iterable[object] = (),
+) -> Predicted:
+    """Write float32 metres and a preview for each picture in these files and folders.
+
+    Without `camera` or `fov`, a camera.yaml beside or above a picture is used, or else the training camera.
+    """
+    if camera is not None and fov is not None:
+        raise ZooError("give either --camera or --fov, not both")
+    pictures = find_pictures([_path(given) for given in inputs])
+    loaded = _listening(Plugins(map(_path, plugins)), listeners)
+    predictor = load_predictor(_path(model), loaded.registry, choose_device(device))
+    if (camera or fov) and not (predictor.camera and predictor.focal_scaling):
+        loaded.notice("This model does not rescale depth by the focal length, so the camera changes nothing.")
+    scorer = loaded.registry.find(UNCERTAINTY_METRIC, "metric").build({}) if uncertainty else None
+    with torch.no_grad():
+        return FilePredictor(predictor, loaded, _path(camera) if camera else None, fov, scorer).run(
+            pictures, _path(out)
+        )
+
+
+def _listening(plugins: Plugins, listeners: Iterable[object]) -> Plugins:
+    for listener in listeners:
+        plugins.listen(listener)
+    return plugins
+
+
+def _path(path: PathLike) -> Path:
+    return Path(path).expanduser()

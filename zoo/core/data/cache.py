@@ -1,0 +1,143 @@
+"""The decode-once cache: frames as uint8 and labels as fp16, at training size, memory-mapped."""
+
+import hashlib
+import itertools
+import json
+import os
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from zoo.core.data.dataset import Clip
+from zoo.core.data.located import Frame, Located
+from zoo.core.data.pictures import resize_depth, resize_picture
+from zoo.core.errors import UnreadableFile, ZooError
+from zoo.core.recipe.resolved import use_entry
+
+FORMAT = 1
+OnProgress = Callable[[str, int, int], None]
+
+
+@dataclass(frozen=True)
+class Cached:
+    array: np.ndarray
+    rows: dict[Frame, int]  # leaves out the frames that could not be read
+    unreadable: list[str]
+    farthest: float  # the largest finite label; 0 for pictures
+
+
+def cache_folder() -> Path:
+    if folder := os.environ.get("ZOO_CACHE"):
+        return Path(folder).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zoo"
+
+
+def cached(data: Located, frames: Sequence[Frame], *, labels: bool, on_progress: OnProgress) -> Cached:
+    """Pictures `[N, H, W, 3]` or labels `[N, H, W]` of these sorted frames, decoded unless already there."""
+    folder = cache_folder() / "frames"
+    stem = folder / f"{data.spec.use.component.name}-{_key(data, frames, labels)}"
+    array_file, done_file = Path(f"{stem}.npy"), Path(f"{stem}.json")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{stem}.lock"):
+            if not (done_file.exists() and array_file.exists()):
+                done_file.unlink(missing_ok=True)
+                summary = _Builder(data, labels).build(frames, array_file, on_progress)
+                # The summary is what marks an entry as whole, so it appears last and all at once.
+                Path(f"{stem}.part").write_text(json.dumps(summary))
+                Path(f"{stem}.part").replace(done_file)
+    except OSError as error:
+        raise ZooError(f"cannot build the cache in {folder}: {error}. $ZOO_CACHE moves it.") from error
+    summary = json.loads(done_file.read_text())
+    rows = {frame: row for row, frame in enumerate(frames) if str(row) not in summary["unreadable"]}
+    unreadable = list(dict.fromkeys(summary["unreadable"].values()))
+    return Cached(np.load(array_file, mmap_mode="r"), rows, unreadable, summary["farthest"])
+
+
+def _key(data: Located, frames: Sequence[Frame], labels: bool) -> str:
+    use = data.spec.use
+    identity = [FORMAT, labels, use_entry(use), use.component.origin, data.version, data.size, data.spec.fit]
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode())
+    for index, frame in frames:
+        clip = data.clips[index]
+        files = clip.depth_files(frame) if labels else clip.image_files(frame)
+        stamps = [(str(file), stat.st_size, stat.st_mtime_ns) for file in files if (stat := _stat(file))]
+        digest.update(ascii((clip.name(frame), frame, stamps)).encode())
+    return digest.hexdigest()[:24]
+
+
+def _stat(file: Path) -> os.stat_result | None:
+    try:
+        return file.stat()
+    except OSError:  # a dangling link; reading it reports the cause
+        return None
+
+
+class _Builder:
+    def __init__(self, data: Located, labels: bool) -> None:
+        self.data, self.labels = data, labels
+        self.unreadable: dict[int, str] = {}
+        self.farthest: list[float] = [0.0]
+        self.stopped = False
+
+    def build(self, frames: Sequence[Frame], file: Path, on_progress: OnProgress) -> dict:
+        shape = (len(frames), *self.data.size, *(() if self.labels else (3,)))
+        dtype = np.dtype(np.float16 if self.labels else np.uint8)
+        file.unlink(missing_ok=True)
+        needed, free = int(np.prod(shape)) * dtype.itemsize, shutil.disk_usage(file.parent).free
+        if needed > 0.95 * free:
+            raise OSError(f"{self.data.name} needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB is free")
+        self.array = np.lib.format.open_memmap(file, "w+", dtype, shape)
+        task, done = f"Caching {self.data.name} {'labels' if self.labels else 'frames'}", 0
+        pool = ThreadPoolExecutor(torch.get_num_threads())
+        try:
+            for count in pool.map(self._fill, self._chunks(frames)):
+                done += count
+                on_progress(task, done, len(frames))
+        finally:
+            self.stopped = True
+            pool.shutdown(cancel_futures=True)
+        self.array.flush()
+        return {"unreadable": self.unreadable, "farthest": max(self.farthest)}
+
+    def _chunks(self, frames: Sequence[Frame]) -> Iterator[tuple[Clip, int, list[int]]]:
+        row = 0
+        for index, group in itertools.groupby(frames, key=lambda frame: frame[0]):
+            clip, numbers = self.data.clips[index], [number for _, number in group]
+            for start in range(0, len(numbers), clip.chunk):
+                yield clip, row + start, numbers[start : start + clip.chunk]
+            row += len(numbers)
+
+    def _fill(self, chunk: tuple[Clip, int, list[int]]) -> int:
+        clip, first_row, numbers = chunk
+        done = 0
+        while done < len(numbers) and not self.stopped:
+            try:
+                rest = numbers[done:]
+                for native in map(clip.depth, rest) if self.labels else clip.images(rest):
+                    if self.stopped:
+                        break
+                    self.array[first_row + done] = self._fitted(native)
+                    done += 1
+                if done < len(numbers):
+                    raise UnreadableFile(clip.name(numbers[done]), "the clip ends before it")
+            except UnreadableFile as error:
+                self.unreadable[first_row + done] = str(error)
+                done += 1
+        return len(numbers)
+
+    def _fitted(self, native: np.ndarray) -> np.ndarray:
+        left, top, right, bottom = self.data.box(*native.shape[:2])
+        native = native[top:bottom, left:right]
+        if not self.labels:
+            return resize_picture(native, self.data.size)
+        depth = resize_depth(np.where(native > 0, native, 0), self.data.size)
+        depth = np.where(depth > np.finfo(np.float16).max, np.inf, depth)
+        self.farthest.append(float(depth[np.isfinite(depth)].max(initial=0)))
+        return depth

@@ -1,0 +1,66 @@
+"""Batches for the training loop. What a step sees is a function of the seed and the step alone."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.core.data.store import Store
+
+Batches = dict[str, dict[str, Tensor]]
+STEPS_AHEAD = 3
+
+
+@dataclass(frozen=True)
+class Supply:
+    """One stream's data sets, taken one a step in turn, so that memory does not grow with their number."""
+
+    stores: Sequence[Store]
+    batch: int
+
+    @property
+    def steps_per_epoch(self) -> float:
+        return sum(map(len, self.stores)) / self.batch
+
+
+class Feed:
+    def __init__(self, supplies: Mapping[str, Supply], seed: Sequence[int], device: torch.device) -> None:
+        self.supplies, self.seed, self.device = supplies, tuple(seed), device
+
+    def batches(self, steps: range) -> Iterator[Batches]:
+        """Gathered in the background, a few steps ahead."""
+        with ThreadPoolExecutor(STEPS_AHEAD if self.device.type == "cuda" else 1) as pool:
+            ahead: deque[Future[Batches]] = deque(
+                pool.submit(self.gather, step) for step in steps[:STEPS_AHEAD]
+            )
+            for step in steps:
+                if step + STEPS_AHEAD in steps:
+                    ahead.append(pool.submit(self.gather, step + STEPS_AHEAD))
+                yield {
+                    name: to_device(loaded, self.device) for name, loaded in ahead.popleft().result().items()
+                }
+
+    def gather(self, step: int) -> Batches:
+        batches = {}
+        for name, supply in self.supplies.items():
+            turn, which = divmod(step, len(supply.stores))
+            store, seed = supply.stores[which], (*self.seed, zlib.crc32(name.encode()), which)
+            places = (divmod(turn * supply.batch + index, len(store)) for index in range(supply.batch))
+            chosen = np.array([_shuffled(len(store), (*seed, epoch))[place] for epoch, place in places])
+            batches[name] = store.gather(chosen, pinned=self.device.type == "cuda")
+        return batches
+
+
+def to_device(loaded: Mapping[str, Tensor], device: torch.device) -> dict[str, Tensor]:
+    return {name: value.to(device, non_blocking=True) for name, value in loaded.items()}
+
+
+@lru_cache(maxsize=64)
+def _shuffled(count: int, seed: tuple[int, ...]) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(count)

@@ -1,0 +1,44 @@
+"""Choosing a device, a precision and whether to compile."""
+
+import platform
+from typing import Literal
+
+import torch
+
+from zoo.core.errors import ZooError
+
+# Compiling takes a minute or two and saves tens of milliseconds a step on a GPU.
+STEPS_THAT_REPAY_COMPILING = 2000
+
+
+def choose_device(name: str = "auto") -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    available = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+    available += [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    if name not in available:
+        raise ZooError(f'there is no device "{name}" here. Choose from: {", ".join(available)}.')
+    device = torch.device(name)
+    if device.index is not None:
+        torch.cuda.set_device(device)
+    return device
+
+
+def uses_bf16(precision: Literal["auto", "bf16", "fp32"], device: torch.device) -> bool:
+    if precision != "auto":
+        return precision == "bf16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def repays_compiling(setting: Literal["auto"] | bool, device: torch.device, steps: int) -> bool:
+    if setting != "auto":
+        return setting
+    return device.type == "cuda" and steps >= STEPS_THAT_REPAY_COMPILING
+
+
+def describe_device(device: torch.device) -> str:
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return f"{platform.machine()} CPU, {torch.get_num_threads()} threads"

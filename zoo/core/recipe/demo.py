@@ -1,0 +1,50 @@
+"""What `--demo` does to size, batch and length. A recipe's own `demo:` block has the last word."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from zoo.core.recipe.files import as_tree, extend, merge
+from zoo.core.yaml_file import Tree
+
+
+@dataclass(frozen=True)
+class Budget:
+    pixels: int
+    batch: int
+    steps: int  # for all stages together
+
+
+def for_device(kind: str) -> Budget:
+    return Budget(48 * 160, batch=4, steps=300) if kind == "cpu" else Budget(96 * 320, batch=12, steps=1500)
+
+
+def shrink(tree: Tree, budget: Budget) -> Tree:
+    """Values of the wrong type are left for the checker to report."""
+    stages = _entries(tree, "stages")
+    steps = {"schedule": {"steps": budget.steps // max(len(stages), 1)}}
+    changes: dict[str, Any] = _batches(tree, budget)
+    if stages:
+        changes["stages"] = {name: _batches(stage, budget) | steps for name, stage in stages.items()}
+    elif isinstance(tree.get("schedule"), Tree):
+        changes |= steps
+    match tree.get("data"):
+        case {"size": [int(height), int(width)]} if min(height, width) > 0 and height * width > budget.pixels:
+            scale = math.sqrt(budget.pixels / (height * width))
+            changes["data"] = {"size": [16 * max(2, round(side * scale / 16)) for side in (height, width)]}
+    tree = merge(tree, as_tree(changes, tree.start))
+    return extend(tree, tree["demo"]) if isinstance(tree.get("demo"), Tree) else tree
+
+
+def _batches(tree: Tree, budget: Budget) -> dict[str, Any]:
+    """Batches shrink in proportion and stay even, as losses may pair one half with the other."""
+    sizes = {n: s["batch"] for n, s in _entries(tree, "streams").items() if isinstance(s.get("batch"), int)}
+    if max(sizes.values(), default=0) <= budget.batch:
+        return {}
+    scale = budget.batch / max(sizes.values())
+    return {"streams": {name: {"batch": 2 * max(1, round(size * scale / 2))} for name, size in sizes.items()}}
+
+
+def _entries(tree: Tree, key: str) -> dict[str, Tree]:
+    section = tree.get(key)
+    return {n: e for n, e in section.items() if isinstance(e, Tree)} if isinstance(section, Tree) else {}

@@ -1,0 +1,156 @@
+"""The part of a recipe that turns a picture into depth, and its file."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+from zoo.core.camera import Camera
+from zoo.core.data.pictures import resize_picture
+from zoo.core.errors import Problem, RecipeError, ZooError
+from zoo.core.graph.paths import Ref, as_list
+from zoo.core.graph.plan import Plan, Planner
+from zoo.core.graph.step import Step, build_module
+from zoo.core.interfaces import Setup
+from zoo.core.recipe.files import as_tree
+from zoo.core.recipe.resolved import use_entry
+from zoo.core.recipe.sections import RecipeChecker
+from zoo.core.recipe.spec import NetSpec, Origin, StreamSpec
+from zoo.core.registry import Registry
+from zoo.core.tensor_file import read_state, write_state
+
+MODEL_FILE, KIND, FORMAT = "model.safetensors", "zoo model", 1
+PICTURE = "a picture"  # the one stream of a prediction; no recipe can use this name
+
+
+def plan_prediction(
+    nets: Mapping[str, NetSpec],
+    path: str,
+    origin: Origin,
+    problems: list[Problem],
+    failed: Iterable[str] = (),
+) -> tuple[Plan, Ref] | None:
+    planner = Planner({PICTURE: StreamSpec(origin, [], batch=1)}, nets, failed=failed)
+    with planner.collecting(origin, "predict"):
+        ref = planner.require(f"{PICTURE}.{path}")
+        if ref.net is None or planner.plan().needs[PICTURE].fields != {"image"}:
+            raise ZooError("must be a net's output that depends on the image alone, such as decoder.depth")
+        return planner.plan(), ref
+    problems += planner.problems
+    return None
+
+
+class Predictor(nn.Module):
+    """Metric depth from pictures, in fp32.
+
+    The metres hold for `camera`, the one that the training labels were seen through. Through a lens of
+    twice the focal length the same picture shows things twice as far away, so given another camera,
+    depth is multiplied by the ratio of the focal lengths, sqrt(fx fy), both taken at the model's size.
+    """
+
+    def __init__(
+        self,
+        path: str,
+        specs: Mapping[str, NetSpec],
+        nets: Mapping[str, nn.Module],
+        setups: Mapping[str, Setup],
+        camera: Camera | None,
+        focal_scaling: bool = True,
+    ) -> None:
+        super().__init__()
+        problems: list[Problem] = []
+        planned = plan_prediction(specs, path, Origin(as_tree({}), ""), problems)
+        if planned is None:
+            raise RecipeError(problems)
+        plan, self.ref = planned
+        self.path, self.setups, self.camera, self.focal_scaling = path, setups, camera, focal_scaling
+        self.size = setups[plan.nets[0]].size
+        self.step = Step(plan, specs, nets).to(next(nets[plan.nets[0]].parameters(), torch.empty(0)).device)
+
+    @property
+    def device(self) -> torch.device:
+        return self.step.progress.device
+
+    @property
+    def decoder(self) -> nn.Module:
+        """The net that gives the depth."""
+        return self.step.nets[self.ref.net or ""]
+
+    def forward(self, frames: Tensor) -> Tensor:
+        """`[B, H, W, 3]` uint8 at the model's size to `[B, 1, H, W]` metres for the training camera."""
+        values = self.step.run({PICTURE: {"frames": frames.to(self.device)[None]}})
+        return as_list(values.get(self.ref, "depth"))[0].float()
+
+    def scale_for(self, camera: Camera | None) -> float:
+        if camera is None or self.camera is None or not self.focal_scaling:
+            return 1.0
+        return camera.resized(*self.size[::-1]).focal / self.camera.focal
+
+    @torch.no_grad()
+    def predict(self, picture: np.ndarray, camera: Camera | None = None) -> np.ndarray:
+        """An upright `[H, W, 3]` uint8 picture of any size to float32 metres at that size."""
+        depth = self(torch.from_numpy(resize_picture(picture, self.size).copy())[None])[0, 0]
+        return resize_map(depth * self.scale_for(camera), picture.shape[:2]).cpu().numpy()
+
+    def save(self, file: Path) -> None:
+        names = self.step.plan.nets
+        state = {
+            "predict": self.path,
+            "unit": "metres",
+            "size": self.size,
+            "camera": self.camera and dataclasses.asdict(self.camera),
+            "focal_scaling": self.focal_scaling,
+            "nets": {name: use_entry(self.step.net_specs[name].use) for name in names},
+            "inputs": {name: dict(self.setups[name].inputs) for name in names},
+            "weights": {name: self.step.nets[name].state_dict() for name in names},
+        }
+        write_state(file, KIND, FORMAT, state)
+
+
+def load_predictor(model: Path, registry: Registry, device: torch.device) -> Predictor:
+    """Only registered nets are built: a model file never names code to import."""
+    file = model / MODEL_FILE if model.is_dir() else model
+    if not file.is_file():
+        raise ZooError(f"there is no model at {file}. MODEL is a finished run's folder or its {MODEL_FILE}.")
+    state = read_state(file, KIND, FORMAT)
+    checker = RecipeChecker(registry)
+    specs = checker.nets(Origin(as_tree({"nets": state["nets"]}), ""))
+    if checker.problems:
+        reasons = "\n".join(f"{problem.key}: {problem.message}" for problem in checker.problems)
+        raise ZooError(
+            f"cannot build {file}. Install its nets' plugins, or name them with --plugin.\n{reasons}"
+        )
+    nets, setups = {}, {}
+    for name, spec in specs.items():
+        inputs = {key: [tuple(shape) for shape in shapes] for key, shapes in state["inputs"][name].items()}
+        setups[name] = Setup(tuple(state["size"]), inputs)
+        nets[name] = build_module(spec.use, setups[name])
+        load_weights(nets[name], state["weights"][name], f"{name} in {file}")
+        place(nets[name], device)
+    camera = state["camera"] and Camera(**state["camera"])
+    return Predictor(state["predict"], specs, nets, setups, camera, state["focal_scaling"]).eval()
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) -> None:
+    try:
+        module.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ZooError(f"the weights of {what} do not fit: {' '.join(str(error).split())[:300]}") from error
+
+
+def place(module: nn.Module, device: torch.device) -> nn.Module:
+    """On the device, channels-last. `Module.to` would refuse a module that also has 5-D weights."""
+    module.to(device)
+    for parameter in module.parameters():
+        if not nn.parameter.is_lazy(parameter) and parameter.dim() == 4:
+            parameter.data = parameter.data.to(memory_format=torch.channels_last)
+    return module
+
+
+def resize_map(values: Tensor, size: tuple[int, ...]) -> Tensor:
+    """`[H, W]` values at another size, bilinearly."""
+    return values if values.shape == size else interpolate(values[None, None], size, mode="bilinear")[0, 0]

@@ -1,0 +1,55 @@
+"""The nets' first weights: pretrained, taken from an earlier run, or copied from another net."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from zoo.core.checked import Checked
+from zoo.core.errors import RecipeError, ZooError
+from zoo.core.graph.step import build_module
+from zoo.core.scoring import predictor
+from zoo.core.scoring.predictor import load_weights, place
+from zoo.core.tensor_file import read_state
+from zoo.core.training.folder import RunFolder
+
+
+def build_nets(checked: Checked, device: torch.device) -> dict[str, nn.Module]:
+    """Every net that some stage runs, with random weights."""
+    nets = {}
+    for name, setup in checked.findings.net_setups.items():
+        spec = checked.recipe.nets[name]
+        nets[name] = place(build_module(spec.use, setup), device)
+        if spec.frozen:
+            nets[name].requires_grad_(False)
+    return nets
+
+
+def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
+    """Returns the copies that still have to take their originals' weights, when a stage first runs them."""
+    recipe = checked.recipe
+    try:
+        earlier = _weights_in(recipe.init) if recipe.init else {}
+        if recipe.init and not earlier.keys() & nets.keys():
+            raise ZooError(f"it holds the nets {', '.join(earlier)}, and this recipe has none by those names")
+        for name in earlier.keys() & nets.keys():
+            load_weights(nets[name], earlier[name], f"{name} in {recipe.init}")
+    except ZooError as error:
+        raise RecipeError([recipe.origin.problem("init", str(error))]) from error
+    fresh = [name for name in nets if name not in earlier]
+    copies = {name for name in fresh if recipe.nets[name].copy_of in nets}
+    for name in fresh:
+        if name not in copies:
+            getattr(nets[name], "load_pretrained", lambda: None)()
+            if recipe.init:
+                checked.plugins.notice(f"{recipe.init} has no net named {name}, so that one starts afresh.")
+    return copies
+
+
+def _weights_in(path: Path) -> dict[str, Any]:
+    """A run's last checkpoint has all of its nets, and a model file only those that predict."""
+    if path.is_dir() and (checkpoint := RunFolder(path).last_checkpoint()):
+        return checkpoint["nets"]
+    file = path / predictor.MODEL_FILE if path.is_dir() else path
+    return read_state(file, predictor.KIND, predictor.FORMAT)["weights"]

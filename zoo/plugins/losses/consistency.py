@@ -1,0 +1,61 @@
+"""The consistency paper's target loss."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+import zoo
+from zoo.core.geometry import apply_warp, compose, invert_affine, matrix_of
+from zoo.plugins.losses._comparing import Reduction, Space, masked_mean, measured, reduce
+
+
+def consistency(
+    anchor: list[Tensor],
+    views: list[Tensor],
+    warp: Tensor | None = None,
+    visible: Tensor | None = None,
+    detach: bool = True,
+    space: Space = "linear",
+    unit: float = 1.0,
+    scales: Reduction = "mean",
+) -> Tensor:
+    """L1 between the prediction for a picture and those for its perturbed views (consistency paper, Eq. 2-3).
+
+    `anchor` is one or more maps `[B, C, h, w]`, of depth or features, and `views` the same maps for K
+    copies, `[K, B, C, h, w]`. The result is summed over the copies.
+
+    The authors neither detach the anchor nor realign it, so a rotated view is pulled towards an unrotated
+    one. Given the views' `warp` and `visible`, the anchor is moved as each view was and fill is left out.
+    """
+    if warp is not None and visible is None:
+        raise zoo.ZooError("`warp` needs `visible` too: the same stream's mask, which gives the warp's size")
+    terms = []
+    for reference, view in zip(anchor, views, strict=True):
+        reference = measured(reference.detach() if detach else reference, space, unit)
+        mask = None if visible is None else _shrunk(visible, view)
+        if warp is not None and visible is not None:
+            reference = apply_warp(reference, _rescaled(warp, visible, view))[0]
+        copies = view.numel() // anchor[len(terms)].numel()
+        terms.append(copies * masked_mean((measured(view, space, unit) - reference).abs(), mask))
+    return reduce(terms, scales)
+
+
+def _shrunk(visible: Tensor, like: Tensor) -> Tensor:
+    if visible.shape[-2:] == like.shape[-2:]:
+        return visible
+    hidden = interpolate((~visible).flatten(0, -4).float(), like.shape[-2:], mode="area")
+    return hidden.unflatten(0, visible.shape[:-3]) == 0
+
+
+def _rescaled(warp: Tensor, full: Tensor, small: Tensor) -> Tensor:
+    """The same warp, between maps of a smaller size."""
+    x, y = small.shape[-1] / full.shape[-1], small.shape[-2] / full.shape[-2]
+    shrink = matrix_of(
+        [[torch.full_like(warp[..., 0, 0], x), 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]
+    )
+    return compose(shrink, warp, invert_affine(shrink))
+
+
+@zoo.hookimpl
+def zoo_register(registry: zoo.Registry) -> None:
+    registry.loss(consistency)
