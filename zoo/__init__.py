@@ -17,10 +17,6 @@ if TYPE_CHECKING:
     from zoo.catalogue import list_plugins as list_plugins
     from zoo.catalogue import list_recipes as list_recipes
     from zoo.catalogue import show as show
-    from zoo.scaffold import new as new
-    from zoo.core.scoring.scored import Scored as Scored
-    from zoo.core.scoring.scored import Scores as Scores
-    from zoo.core.errors import RecipeError as RecipeError
     from zoo.core import geometry as geometry
     from zoo.core.batch import Batch as Batch
     from zoo.core.camera import Camera as Camera
@@ -29,6 +25,7 @@ if TYPE_CHECKING:
     from zoo.core.data.dataset import Dataset as Dataset
     from zoo.core.data.dataset import Found as Found
     from zoo.core.errors import MissingData as MissingData
+    from zoo.core.errors import RecipeError as RecipeError
     from zoo.core.errors import ZooError as ZooError
     from zoo.core.hooks import hookimpl as hookimpl
     from zoo.core.interfaces import Depths as Depths
@@ -37,6 +34,9 @@ if TYPE_CHECKING:
     from zoo.core.interfaces import Setup as Setup
     from zoo.core.registry import Registry as Registry
     from zoo.core.scoring.protocol import Protocol as Protocol
+    from zoo.core.scoring.scored import Scored as Scored
+    from zoo.core.scoring.scored import Scores as Scores
+    from zoo.scaffold import new as new
 
 _EXPORTS = {
     "zoo.api": ["check", "evaluate", "load", "predict", "resume", "run"],

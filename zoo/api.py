@@ -1,22 +1,22 @@
 """What the commands do, as Python functions. `listeners` are objects with run-time hooks."""
 
-import typing
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from zoo.core.checked import Checked, check_recipe
+from zoo.core.checked import check_recipe
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.located import locate_all
 from zoo.core.discovery import Plugins
 from zoo.core.errors import RecipeError, ZooError
 from zoo.core.hardware import choose_device
+from zoo.core.outline import outline
 from zoo.core.recipe import demo as budgets
-from zoo.core.recipe.files import as_tree, locate, parse_overrides, read_recipe, shipped_data
+from zoo.core.recipe.files import as_tree, parse_overrides
 from zoo.core.recipe.sections import DEFAULT_METRIC, RecipeChecker, default_root
-from zoo.core.recipe.spec import DatasetSpec, Origin
+from zoo.core.recipe.spec import Origin
 from zoo.core.scoring.choosing import choose_test_sets
 from zoo.core.scoring.evaluate import TestSet
 from zoo.core.scoring.files import FilePredictor, Predicted, find_pictures
@@ -24,18 +24,15 @@ from zoo.core.scoring.predictor import Predictor, load_predictor
 from zoo.core.scoring.saved import evaluate_saved
 from zoo.core.training.folder import RunFolder
 from zoo.core.training.run import Run
-from zoo.core.yaml_file import Tree, parse_yaml
 
 PathLike = str | Path
 UNCERTAINTY_METRIC = "gradient_uncertainty"
 
 
-def check(recipe: PathLike, overrides: Iterable[str] = (), *, demo: bool = False) -> Checked:
-    """Check a recipe without reading data, dry run included. Raises `RecipeError` with every problem."""
+def check(recipe: PathLike, overrides: Iterable[str] = (), *, demo: bool = False) -> dict[str, Any]:
+    """Check a recipe without reading data, and return its plan. Raises `RecipeError` with every problem."""
     budget = budgets.for_device(choose_device().type) if demo else None
-    checked = check_recipe(recipe, parse_overrides(overrides), budget)
-    _ = checked.findings
-    return checked
+    return outline(check_recipe(recipe, parse_overrides(overrides), budget))
 
 
 def run(

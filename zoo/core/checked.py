@@ -96,7 +96,7 @@ class Checked:
 def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget | None = None) -> Checked:
     """Raises `RecipeError` with every problem at once. Reads no data."""
     file = locate(name)
-    tree, later = read_recipe(file), []
+    tree, later = read_recipe(file), list[Tree]()
     for override in overrides:  # a demo shrinks the chosen data file too, but not what the user set by hand
         if isinstance(override.get("data"), str) and not later:
             tree = extend(tree, override)

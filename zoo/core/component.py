@@ -47,7 +47,7 @@ class Component:
         if self.kind not in WIRED_KINDS:
             return {}
         target: Any = self.target
-        parameters = _parameters(target.forward)[1:] if inspect.isclass(target) else _parameters(target)
+        parameters = _parameters(target.forward)[1:] if inspect.isclass(self.target) else _parameters(target)
         return {p.name: found for p in parameters if (found := _as_input(p))}
 
     @cached_property

@@ -59,7 +59,7 @@ class Plugins:
             plugin = load()
             self._register(plugin, origin)
         except (Exception, SystemExit) as error:
-            self.registry.broken[f"{name} ({origin})"] = describe(error)
+            self.registry.broken[name, origin] = describe(error)
             return
         for child in pkgutil.iter_modules(getattr(plugin, "__path__", [])):
             if not child.name.startswith("_"):

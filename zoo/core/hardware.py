@@ -1,5 +1,6 @@
 """Choosing a device, a precision and whether to compile."""
 
+import ctypes
 import platform
 from typing import Literal
 
@@ -36,6 +37,14 @@ def repays_compiling(setting: Literal["auto"] | bool, device: torch.device, step
     if setting != "auto":
         return setting
     return device.type == "cuda" and steps >= STEPS_THAT_REPAY_COMPILING
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large blocks to the system, where each step would fault them in anew."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        for setting in (trim_threshold, mmap_threshold):
+            ctypes.CDLL(None).mallopt(setting, 2**30)
 
 
 def describe_device(device: torch.device) -> str:

@@ -21,7 +21,7 @@ class Registry:
 
     def __init__(self) -> None:
         self.origin = "unknown"  # the loader names each plugin here before calling its hook
-        self.broken: dict[str, str] = {}  # plugins that failed to load, with the reason
+        self.broken: dict[tuple[str, str], str] = {}  # why each module, by name and origin, failed to load
         self._components: list[Component] = []
 
     def backbone(self, backbone: interfaces.Backbone, name: str | None = None) -> None:
@@ -63,7 +63,9 @@ class Registry:
         if matches:
             owners = " and ".join(match.origin for match in matches)
             raise ZooError(f'the {kinds[-1]} "{name}" is registered by both {owners}. Rename one of them.')
-        broken = "".join(f" The plugin {origin} failed to load: {why}" for origin, why in self.broken.items())
+        broken = "".join(
+            f" The plugin {m} of {o} failed to load: {why}" for (m, o), why in self.broken.items()
+        )
         raise ZooError(unknown(kinds[-1], name, {c.name for c in candidates}) + broken)
 
     def __iter__(self) -> Iterator[Component]:

@@ -7,7 +7,7 @@ special; everything else stays text until an option's annotation says what it is
 
 import re
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import yaml
 
@@ -28,13 +28,13 @@ _RESOLVERS = [(f"tag:yaml.org,2002:{tag}", re.compile(f"({text})$")) for tag, te
 
 
 class _Loader(yaml.SafeLoader):
-    yaml_implicit_resolvers: ClassVar = {None: _RESOLVERS}
+    yaml_implicit_resolvers = {None: _RESOLVERS}  # noqa: RUF012
 
 
 class _Dumper(yaml.SafeDumper):
     """Quotes whatever text either this reader or a YAML 1.1 one would take for something else."""
 
-    yaml_implicit_resolvers: ClassVar = {**yaml.SafeDumper.yaml_implicit_resolvers, None: _RESOLVERS}
+    yaml_implicit_resolvers = yaml.SafeDumper.yaml_implicit_resolvers | {None: _RESOLVERS}
 
     def ignore_aliases(self, data: Any) -> bool:
         return True

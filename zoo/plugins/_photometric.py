@@ -1,4 +1,4 @@
-"""How alike two pictures are, pixel by pixel. Pictures are `[..., 3, H, W]` in 0..1; errors `[..., 1, H, W]`."""
+"""Per-pixel likeness of pictures, `[..., 3, H, W]` in 0..1; errors `[..., 1, H, W]`."""
 
 import torch
 from torch import Tensor

@@ -39,11 +39,12 @@ class Store:
             wanted = f"has neighbouring frames at offsets {list(offsets)}. This method needs video"
             self._keep(lambda s: bool(data.clips[s[0]].stride) and existing.issuperset(self.clip(s)), wanted)
         self.cameras = [data.camera(clip) for clip in data.clips]
-        for index, frame in {index: frame for index, frame in self.samples}.items():
+        for index, frame in dict(self.samples).items():
             name = data.clips[index].name(frame)
             if "intrinsics" in fields and self.cameras[index] is None:
                 raise ZooError(
-                    f"{data.name}: the recipe needs intrinsics, and {name} has none. Put a camera.yaml in its folder or above. {WAYS_TO_GIVE}"
+                    f"{data.name}: the recipe needs intrinsics, and {name} has none. "
+                    f"Put a camera.yaml in its folder or above. {WAYS_TO_GIVE}"
                 )
             if "motion" in fields and data.clips[index].pose(frame) is None:
                 raise ZooError(f"{data.name}: the recipe needs camera poses, and {name} has none.")

@@ -44,7 +44,7 @@ class DryStep(Step):
         spec = self.net_specs[name]
         with _blaming(spec.use.origin, "", arguments):
             if name not in self.findings.nets:
-                setup = self.findings.net_setups[name] = Setup(self.size, _shapes(arguments))
+                setup = self.findings.net_setups[name] = Setup(self.size, shapes_of(arguments))
                 with self.device:
                     self.findings.nets[name] = build_module(spec.use, setup).to(self.device)
                 if spec.frozen:
@@ -70,7 +70,7 @@ class DryStep(Step):
         try:
             arguments = {p: self.loss_argument(name, p, values) for p in self.plan.losses[name]}
             with _blaming(use.origin, "", arguments):
-                setup = self.loss_setups[name] = Setup(self.size, _shapes(arguments))
+                setup = self.loss_setups[name] = Setup(self.size, shapes_of(arguments))
                 with self.device:
                     self.losses[name] = build_module(use, setup).to(self.device)
                 terms = super().call_loss(name, values)
@@ -151,7 +151,7 @@ def _offered(plan: Plan, values: Values) -> dict[str, Shape | list[Shape]]:
     return shapes
 
 
-def _shapes(arguments: Mapping[str, Value]) -> dict[str, list[Shape]]:
+def shapes_of(arguments: Mapping[str, Value]) -> dict[str, list[Shape]]:
     return {name: [tuple(tensor.shape) for tensor in as_list(value)] for name, value in arguments.items()}
 
 
@@ -165,7 +165,7 @@ def _blaming(origin: Origin, key: str, arguments: Mapping[str, Value] | None = N
         message = describe(error)
         if arguments and not isinstance(error, ZooError):
             given = (
-                f"{n} {' '.join(str(list(s)) for s in shapes)}" for n, shapes in _shapes(arguments).items()
+                f"{n} {' '.join(str(list(s)) for s in shapes)}" for n, shapes in shapes_of(arguments).items()
             )
             message += f" (given {', '.join(given)})"
         raise RecipeError([origin.problem(key, message)]) from error

@@ -28,9 +28,24 @@ class Function(nn.Module):
         return self.function(*args, **kwargs)
 
 
-def build_module(use: Use, setup: Setup) -> nn.Module:
-    built = use.build(setup)
+def as_module(built: Any) -> nn.Module:
     return built if isinstance(built, nn.Module) else Function(built)
+
+
+def build_module(use: Use, setup: Setup) -> nn.Module:
+    return as_module(use.build(setup))
+
+
+def loss_terms(name: str, result: Any) -> dict[str, Tensor]:
+    """What a loss returned, as its sum under its own name and each part under a dotted one."""
+    parts = result if isinstance(result, Mapping) else {"": result}
+    for part in parts.values():
+        if not isinstance(part, Tensor) or part.numel() != 1:
+            got = f"a tensor of shape {list(part.shape)}" if isinstance(part, Tensor) else type(part).__name__
+            raise ZooError(f"a loss must return a scalar tensor or a dict of them, not {got}")
+    scalars = {f"{name}.{key}": part.float().reshape(()) for key, part in parts.items()}
+    total = {name: torch.stack(list(scalars.values())).sum()}
+    return {**total, **scalars} if isinstance(result, Mapping) else total
 
 
 class Values:
@@ -94,18 +109,7 @@ class Step(nn.Module):
 
     def call_loss(self, name: str, values: Values) -> dict[str, Tensor]:
         result = self.losses[name](**{p: self.loss_argument(name, p, values) for p in self.plan.losses[name]})
-        parts = result if isinstance(result, Mapping) else {"": result}
-        for part in parts.values():
-            if not isinstance(part, Tensor) or part.numel() != 1:
-                got = (
-                    f"a tensor of shape {list(part.shape)}"
-                    if isinstance(part, Tensor)
-                    else type(part).__name__
-                )
-                raise ZooError(f"a loss must return a scalar tensor or a dict of them, not {got}")
-        scalars = {f"{name}.{key}": part.float().reshape(()) for key, part in parts.items()}
-        total = {name: torch.stack(list(scalars.values())).sum()}
-        return {**total, **scalars} if isinstance(result, Mapping) else total
+        return loss_terms(name, result)
 
     def loss_argument(self, name: str, parameter: str, values: Values) -> Value:
         wanted = self.loss_specs[name].use.component.inputs[parameter]
@@ -144,11 +148,20 @@ class Step(nn.Module):
             stream = derive_stream(values.streams[spec.parent], spec, need, image)
         return replace(stream, batch=self.augment(name, stream.batch))
 
+    def _filled(self, call: Call, values: Values) -> list[str]:
+        """An optional input that names just a net stays empty if that net has no output of its name."""
+        inputs = self.net_specs[call.net].use.component.inputs
+        return [
+            name
+            for name, (ref, *_) in next(iter(call.wiring.values())).items()
+            if inputs[name].required or ref.name or name in values.outputs[ref.stream, ref.net or ""]
+        ]
+
     def _call(self, call: Call, values: Values) -> None:
         leads = [values.streams[stream].lead for stream in call.wiring]
         counts = [math.prod(lead) for lead in leads]
         with torch.set_grad_enabled(call.grad and torch.is_grad_enabled()):
-            arguments = {p: self.net_argument(call, p, values) for p in next(iter(call.wiring.values()))}
+            arguments = {p: self.net_argument(call, p, values) for p in self._filled(call, values)}
             outputs = self.call_net(call.net, arguments, sum(counts))
         for stream in call.wiring:
             values.outputs[stream, call.net] = {}

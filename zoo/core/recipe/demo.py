@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from zoo.core.recipe.files import as_tree, extend, merge
+from zoo.core.recipe.files import as_tree, merge
 from zoo.core.yaml_file import Tree
 
 
@@ -33,7 +33,20 @@ def shrink(tree: Tree, budget: Budget) -> Tree:
             scale = math.sqrt(budget.pixels / (height * width))
             changes["data"] = {"size": [16 * max(2, round(side * scale / 16)) for side in (height, width)]}
     tree = merge(tree, as_tree(changes, tree.start))
-    return extend(tree, tree["demo"]) if isinstance(tree.get("demo"), Tree) else tree
+    return merge(tree, _applicable(tree["demo"], tree)) if isinstance(tree.get("demo"), Tree) else tree
+
+
+def _applicable(block: Tree, tree: Tree) -> Tree:
+    """A child recipe may have deleted an entry that the block tunes, or given it another plugin."""
+    kept = Tree(block.start)
+    for key, value in block.items():
+        if not isinstance(value, Tree):
+            kept.put(key, value, block.where(key))
+            if "use" in tree and tree.where("use").file != block.where(key).file:
+                kept.leftovers.add(key)
+        elif isinstance(tree.get(key), Tree):
+            kept.put(key, _applicable(value, tree[key]), block.where(key))
+    return kept
 
 
 def _batches(tree: Tree, budget: Budget) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,6 @@ _SPELLINGS = {"parent": "from"}
 _CONFIG = ConfigDict(coerce_numbers_to_str=True, arbitrary_types_allowed=True, extra="forbid")
 
 
-@cache
 def own_keys(spec: type) -> dict[str, inspect.Parameter]:
     """The plain keys of a spec class, as they are spelled in a recipe."""
     parameters = inspect.signature(spec).parameters

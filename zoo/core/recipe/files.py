@@ -15,7 +15,10 @@ MAX_FILES = 64
 
 
 def shipped_recipes() -> dict[str, Path]:
-    return {name: file for name, file in _shipped(SHIPPED).items() if file.parent != SHIPPED_DATA}
+    """Those that run. The folder `parts` holds pieces that only make sense in an `extends` list."""
+    return {
+        name: file for name, file in _shipped(SHIPPED).items() if file.parent.name not in ("data", "parts")
+    }
 
 
 def shipped_data() -> dict[str, Path]:
@@ -29,14 +32,13 @@ def locate(name: str | Path, beside: Path | None = None, *, data: bool = False) 
         # A user's source_only.yaml may extend the shipped recipe of the same name.
         if file.is_file() and not (beside and file != path and file.samefile(beside)):
             return file
-    shipped = shipped_data() if data else shipped_recipes()
+    shipped = shipped_data() if data else _shipped(SHIPPED)
     short = Path(name).as_posix().removeprefix("recipes/").removesuffix(".yaml")
     short = short.removeprefix("data/") if data else short
     if short in shipped:
         return shipped[short]
-    raise ZooError(
-        f"there is no file {path}, and {unknown('shipped ' + ('data file' if data else 'recipe'), short, shipped)}"
-    )
+    kind = "shipped data file" if data else "shipped recipe"
+    raise ZooError(f"there is no file {path}, and {unknown(kind, short, shipped)}")
 
 
 def read_recipe(file: Path, *, data: bool = False) -> Tree:

@@ -37,4 +37,5 @@ def choose_test_sets(
             origin.tree.put("protocol", protocol, as_tree({}).start)
         if spec := checker.dataset(origin, held_out=True):
             specs[name] = spec
-    return specs, tuple(tree.get("size") or (192, 640))
+    height, width = tree.get("size") or (192, 640)
+    return specs, (height, width)

@@ -44,12 +44,12 @@ def _match(names: list[str], folder: Path) -> list[Path]:
         return next(own, above[0] if len(above) == 1 else None)
 
     found = {name: find(name) for name in names}
-    if missing := [name for name, file in found.items() if file is None]:
+    if missing := [name for name in found if found[name] is None]:
         raise ZooError(
             f"{len(missing)} of {len(found)} labelled pictures have no prediction, such as "
             f"{folder / missing[0]}.npy. Scores on a part of the data would not be comparable."
         )
-    return [file for name in names if (file := found[name])]
+    return [match for name in names if (match := found[name])]
 
 
 def _endings(name: str) -> list[str]:

@@ -19,7 +19,7 @@ class Scored:
     """One picture with its prediction. A metric returns None where something it needs is None."""
 
     depth: Tensor  # [h, w] predicted metres, at the model's size
-    protocol: Protocol = Protocol()
+    protocol: Protocol = field(default_factory=Protocol)
     truth: Tensor | None = None  # [H, W] metres at the label's own size; 0 is unknown and inf too far
     frame: Tensor | None = None  # [h, w, 3] uint8
     neighbours: Tensor | None = None  # [2, h, w, 3] uint8, previous and next, if `uses_neighbours`

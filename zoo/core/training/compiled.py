@@ -33,8 +33,8 @@ class CompiledStep:
             return self.forward(batches)
         except torch._dynamo.exc.TorchDynamoException as error:
             self.notice(
-                f"{self._culprit(error)} cannot be compiled ({describe(error)}). Training is still correct, but "
-                "runs without fused kernels or a CUDA graph, which can cost a GPU half its speed or more."
+                f"{self._culprit(error)} cannot be compiled ({describe(error)}). Training is still "
+                "correct, but runs without fused kernels or a CUDA graph, so a GPU step takes longer."
             )
             self.forward, self.graphed = self.step, False
             return self.forward(batches)

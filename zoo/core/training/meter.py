@@ -30,8 +30,9 @@ class Meter:
         rows, now = torch.stack(self.rows).cpu(), time.perf_counter()
         if len(bad := (~rows.isfinite()).nonzero()):
             row, column = bad[0].tolist()
+            when = step - len(rows) + row + 1
             raise Diverged(
-                f'the term "{self.names[column]}" became {rows[row, column]} at step {step - len(rows) + row + 1}. '
+                f'the term "{self.names[column]}" became {rows[row, column]} at step {when}. '
                 "Training has stopped; checkpoints from before that step are kept."
             )
         speed = len(rows) * self.images_per_step / (now - self.since)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from zoo.core.checked import Checked
 from zoo.core.data.feed import Feed
+from zoo.core.hardware import keep_freed_memory
 from zoo.core.recipe.resolved import resolve
 from zoo.core.scoring.learned_motion import learned_motion
 from zoo.core.scoring.predictor import Predictor, load_weights
@@ -60,6 +61,8 @@ class Run:
         """Train, save and score. Returns the content of metrics.json."""
         self.started = time.monotonic() - (self.checkpoint["seconds"] if self.checkpoint else 0)
         steps = 0
+        if self.device.type == "cpu":
+            keep_freed_memory()
         with torch.backends.cudnn.flags(enabled=True, benchmark=True, allow_tf32=True):
             for index, stage in enumerate(self.recipe.stages):
                 if not self.checkpoint or index >= self.checkpoint["stage"] + self.checkpoint["finished"]:

@@ -84,6 +84,7 @@ class StageTrainer:
                 for update in updates:
                     update()
             self.done += 1
+            self.plugins.progress(f"Stage {self.stage.name}", self.done, self.steps)
             selecting = self.selection is not None and self.selection.is_due(self.done, self.steps)
             if self.done % recipe.log_every == 0 or self.done in (1, self.steps) or selecting:
                 now = before + self.done
@@ -96,7 +97,6 @@ class StageTrainer:
                 if self.done < self.steps and time.monotonic() - saved > 60 * recipe.checkpoint_minutes:
                     save()
                     saved = time.monotonic()
-            self.plugins.progress(f"Stage {self.stage.name}", self.done, self.steps)
         if self.selection and self.selection.state["weights"]:
             step.nets.load_state_dict(self.selection.state["weights"])
             self.plugins.notice(f"Selected the weights of step {self.selection.state['step']}.")

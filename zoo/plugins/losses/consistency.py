@@ -31,11 +31,11 @@ def consistency(
         raise zoo.ZooError("`warp` needs `visible` too: the same stream's mask, which gives the warp's size")
     terms = []
     for reference, view in zip(anchor, views, strict=True):
+        copies = view.numel() // reference.numel()
         reference = measured(reference.detach() if detach else reference, space, unit)
         mask = None if visible is None else _shrunk(visible, view)
         if warp is not None and visible is not None:
             reference = apply_warp(reference, _rescaled(warp, visible, view))[0]
-        copies = view.numel() // anchor[len(terms)].numel()
         terms.append(copies * masked_mean((measured(view, space, unit) - reference).abs(), mask))
     return reduce(terms, scales)
 

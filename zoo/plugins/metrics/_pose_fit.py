@@ -1,4 +1,4 @@
-"""The camera motion that best explains two frames, with depth held fixed: direct alignment, coarse to fine."""
+"""The camera motion that best explains two frames, with depth held fixed, by direct alignment."""
 
 import torch
 from torch import Tensor

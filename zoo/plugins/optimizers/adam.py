@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 import zoo
 
@@ -40,18 +40,17 @@ def adamw(
 def _summing_gradients(optimizer: torch.optim.Optimizer) -> torch.optim.Optimizer:
     """The sum is optimiser state rather than a `.grad` left standing, so that checkpoints hold it."""
 
-    def with_gradients() -> list[nn.Parameter]:
-        return [p for group in optimizer.param_groups for p in group["params"] if p.grad is not None]
+    def gradients() -> list[tuple[Tensor, dict[str, Any]]]:
+        parameters = (parameter for group in optimizer.param_groups for parameter in group["params"])
+        return [(p.grad, optimizer.state[p]) for p in parameters if p.grad is not None]
 
     def add_earlier(*_: Any) -> None:
-        if summed := [p for p in with_gradients() if "gradient_sum" in optimizer.state[p]]:
-            torch._foreach_add_(
-                [p.grad for p in summed], [optimizer.state[p]["gradient_sum"] for p in summed]
-            )  # type: ignore[misc]
+        for gradient, state in gradients():
+            gradient += state.get("gradient_sum", 0)
 
     def remember(*_: Any) -> None:
-        for parameter in with_gradients():
-            optimizer.state[parameter]["gradient_sum"] = parameter.grad.clone()  # type: ignore[union-attr]
+        for gradient, state in gradients():
+            state["gradient_sum"] = gradient.clone()
 
     optimizer.register_step_pre_hook(add_earlier)
     optimizer.register_step_post_hook(remember)

@@ -1,0 +1,2 @@
+# consistency_vkitti_kitti with a detached and realigned anchor, masked fill and an ordinary rate.
+extends: [consistency_vkitti_kitti, parts/aligned]

@@ -1,0 +1,49 @@
+"""The `zoo` command. Each subcommand parses, calls the public API and prints."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from zoo.cli import inspecting, training, using
+from zoo.core.errors import ZooError
+
+app = typer.Typer(
+    help="A method zoo for domain-adaptive monocular depth.\n\nTry: zoo run crossadapt_1to3 --demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(training.run)
+app.command()(training.check)
+app.command("eval")(using.evaluate)
+app.command()(using.predict)
+app.command("list")(inspecting.list_)
+app.command()(inspecting.show)
+app.command()(inspecting.new)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"zoo {version('depth-zoo')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app(prog_name="zoo")
+    except ZooError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,100 @@
+"""Results on standard output. Names and paths are printed as text, never read as markup."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from zoo.core.scoring.tables import describe_results, score_tables
+
+
+def as_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str))
+
+
+def scores(results: Mapping[str, Mapping[str, Any]]) -> None:
+    for name, result in results.items():
+        _heading(f"{name}: {describe_results(result)}")
+        for note in result["data"].get("notes", ()):
+            print(note)
+        for table in score_tables(result):
+            _table(["", *table.columns], ([label, *cells] for label, cells in table.rows), numbers=True)
+
+
+def listing(rows: Sequence[Mapping[str, str]], *, origins: bool) -> None:
+    columns = ["kind", "name", "summary", *(["origin"] if origins else [])]
+    _table(columns, ([row[column] for column in columns] for row in rows))
+
+
+def details(found: Sequence[Mapping[str, Any]]) -> None:
+    for item in found:
+        _heading(f"{item['name']} ({item['kind']}, from {item['origin']})")
+        print(item.get("text") or item["doc"])
+        for title in ("inputs", "options"):
+            if entries := item.get(title):
+                _table([title, "type", "default"], ([n, e["type"], _default(e)] for n, e in entries.items()))
+
+
+def plan(outline: Mapping[str, Any]) -> None:
+    _table(
+        ["net", "plugin", "parameters"],
+        ([n, v["use"], f"{v['parameters']:,}"] for n, v in outline["nets"].items()),
+    )
+    for name, stage in outline["stages"].items():
+        _heading(f"Stage {name}")
+        print(f"  optimizer: {_pairs(stage['optimizer'])}\n  schedule: {_pairs(stage['schedule'])}")
+        _table(["", "each step"], ([str(index), action] for index, action in enumerate(stage["step"], 1)))
+        losses = (
+            [
+                n,
+                v["use"],
+                f"{v['weight']:g}",
+                _pairs({p: " + ".join(paths) for p, paths in v["inputs"].items()}),
+            ]
+            for n, v in stage["losses"].items()
+        )
+        _table(["loss", "plugin", "weight", "inputs"], losses)
+        _table(["path", "shape"], ([path, _shape(shape)] for path, shape in stage["paths"].items()))
+    oracle = " It is an oracle: it may read target labels." if outline["oracle"] else ""
+    print(
+        *outline["notes"],
+        f"{outline['recipe']} is sound, and predicts {outline['predict']}.{oracle}",
+        sep="\n",
+    )
+
+
+def _default(entry: Mapping[str, Any]) -> str:
+    return "required" if entry["required"] else json.dumps(entry.get("default"), default=str)
+
+
+def _pairs(values: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in values.items())
+
+
+def _shape(shape: Sequence[Any]) -> str:
+    return " ".join(map(_shape, shape)) if isinstance(shape, list) else str(list(shape))
+
+
+def _console() -> Console:
+    width = None if sys.stdout.isatty() else 200  # a pipe gets one row a line
+    return Console(markup=False, highlight=False, emoji=False, width=width)
+
+
+def _heading(text: str) -> None:
+    _console().print(text, style="bold", soft_wrap=True)
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: bool = False) -> None:
+    table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
+    for index, column in enumerate(columns):
+        whole = index > 0 if numbers else column in ("kind", "name", "path")
+        table.add_column(
+            column, justify="right" if numbers and index else "left", overflow="fold", no_wrap=whole
+        )
+    for row in rows:
+        table.add_row(*row)
+    _console().print(table)

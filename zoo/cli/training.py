@@ -1,0 +1,66 @@
+"""`zoo run` and `zoo check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import zoo
+from zoo.cli import printing
+from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides
+from zoo.cli.progress import display
+
+
+def run(
+    recipe: Annotated[
+        str | None, typer.Argument(help="A YAML file, or a name from `zoo list recipes`.")
+    ] = None,
+    overrides: Overrides = None,
+    demo: Demo = False,
+    data_root: DataRoot = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for the run. Default: runs/NAME-TIME.")
+    ] = None,
+    steps: Annotated[int | None, typer.Option(min=1, help="Cap each stage at this many steps.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Replaces the recipe's seed.")] = None,
+    device: Device = "auto",
+    resume: Annotated[Path | None, typer.Option(help="Continue this run from its last checkpoint.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Train a recipe, then save, score and report the model.
+
+    Example: zoo run recipes/crossadapt_1to3.yaml --demo optimizer.lr=3e-4
+    """
+    with display() as listener:
+        if resume is None and recipe is not None:
+            settings = {"data_root": data_root, "out": out, "steps": steps, "seed": seed, "device": device}
+            metrics = zoo.run(recipe, overrides or (), demo=demo, listeners=[listener], **settings)  # type: ignore[arg-type]
+        elif resume is None:
+            raise zoo.ZooError("name a RECIPE (see `zoo list recipes`), or a run to --resume")
+        elif recipe or demo or any(value is not None for value in (data_root, out, steps, seed)):
+            raise zoo.ZooError(
+                "--resume continues a run as it was set up, and takes only --device and --json"
+            )
+        else:
+            metrics = zoo.resume(resume, device=device, listeners=[listener])
+    if as_json:
+        printing.as_json(metrics)
+        return
+    printing.scores(metrics["test"])
+    if metrics["demo"]:
+        print("This was a demo: the scores are on built-in scenes, not on the recipe's own data.")
+    print(f"The model, metrics.json and report.html are in {metrics['folder']}")
+
+
+def check(
+    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name from `zoo list recipes`.")],
+    overrides: Overrides = None,
+    demo: Demo = False,
+    as_json: Json = False,
+) -> None:
+    """Check a recipe without data, and print its plan and the shape of every path.
+
+    Example: zoo check crossadapt_1to3 losses.adversarial=null
+    """
+    plan = zoo.check(recipe, overrides or (), demo=demo)
+    (printing.as_json if as_json else printing.plan)(plan)
