@@ -4,6 +4,11 @@ from pathlib import Path
 import pytest
 import torch
 
+import zoo
+from tests import tiny
+
+torch.set_num_threads(1)  # the tensors are tiny, and waiting threads crawl on a busy machine
+
 
 @pytest.fixture(autouse=True)
 def seeded():
@@ -25,3 +30,16 @@ def samples():
     if not os.environ.get("ZOO_SAMPLES"):
         pytest.skip("ZOO_SAMPLES does not name a folder of real samples")
     return Path(os.environ["ZOO_SAMPLES"]).resolve()
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    return tiny.Command(capsys, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def finished(tmp_path_factory, private_cache):
+    """The folder of a finished run of tiny CrossAdapt. Tests only read it."""
+    folder = tmp_path_factory.mktemp("finished")
+    zoo.run(tiny.write(folder), out=folder / "run", device="cpu")
+    return folder / "run"

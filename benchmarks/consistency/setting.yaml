@@ -16,7 +16,7 @@ stages:
   adapt:
     streams:
       source: {batch: 8, augment: *augment}
-      target: {batch: 2}
+      target: {batch: 4}
       views: {augment: [{use: randaugment, cutout: 8}]}
-    schedule: {steps: 300}
+    schedule: {steps: 200}
     select: null

@@ -1,8 +1,5 @@
 # Turns a consistency recipe into the paper exactly as printed.
 stages:
-  pretrain:
-    losses:
-      supervised: {pred: source.decoder.depths}
   adapt:
     streams:
       views:  # 13 operations at severity 7, always applied, after CutOut

@@ -51,12 +51,22 @@ class Checked:
         try:
             for stage in self.recipe.stages:
                 dry_run(self.recipe, stage, self.plans[stage.name], findings, device)
+            findings.problems += self._unlike_copies(findings)
             whole = all(len(self.plans[s.name].losses) == len(s.losses) for s in self.recipe.stages)
             if self.prediction and whole and not findings.problems:
                 findings.problems += self._untrained(findings, self._predicted(findings, device))
         except RecipeError as error:
             findings.problems += error.problems
         return findings
+
+    def _unlike_copies(self, findings: Findings) -> Iterable[Problem]:
+        shapes = {
+            name: [p.shape for p in net.parameters() if not nn.parameter.is_lazy(p)]
+            for name, net in findings.nets.items()
+        }
+        for name, spec in self.recipe.nets.items():
+            if name in shapes and spec.copy_of in shapes and shapes[name] != shapes[spec.copy_of or ""]:
+                yield spec.use.origin.problem("copy_of", f"a copy needs the same shapes as {spec.copy_of}")
 
     def _predicted(self, findings: Findings, device: torch.device) -> Tensor:
         assert self.prediction
@@ -106,8 +116,7 @@ def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget 
     for override in later:
         tree = extend(tree, override)
     plugins = Plugins()
-    checker = RecipeChecker(plugins.registry, default_root())
-    checker.demo = demo is not None
+    checker = RecipeChecker(plugins.registry, default_root(), demo=demo is not None)
     for plugin in tree.get("plugins") or []:
         try:
             plugins.add_file(Path(plugin))
@@ -140,9 +149,10 @@ def _stage_problems(recipe: Recipe, stage: Stage, plan: Plan, incomplete: bool) 
     schedule = stage.schedule
     if schedule.of is not None and schedule.of not in plan.loaded and not incomplete:
         yield schedule.use.origin.problem("of", unknown("loaded stream", schedule.of, plan.loaded))
+    owners = {*recipe.nets, *(name for other in recipe.stages for name in other.losses)}
     for name, group in stage.optimizer.groups.items():
-        if name not in (*recipe.nets, *stage.losses) and not incomplete:
-            yield group.origin.problem("", unknown("net or loss", name, [*recipe.nets, *stage.losses]))
+        if name not in owners and not incomplete:
+            yield group.origin.problem("", unknown("net or loss", name, owners))
     for name in stage.losses.keys() & recipe.nets.keys() & stage.optimizer.groups.keys():
         yield stage.optimizer.groups[name].origin.problem("", "is both a net and a loss; rename one")
     yield from _trial(schedule.use, Progress(0.0, schedule.epochs or schedule.steps or 1))

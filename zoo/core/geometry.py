@@ -4,6 +4,7 @@ Products are written as broadcast sums: autocast and TF32 leave those alone, and
 Leading axes broadcast, so `[K, B, ...]` neighbours go with a `[B, ...]` depth map.
 """
 
+from collections.abc import Sequence
 from typing import Literal
 
 import torch
@@ -33,6 +34,12 @@ def invert_affine(matrix: Tensor) -> Tensor:
     a, b, x, c, d, y = matrix[..., :2, :].flatten(-2).unbind(-1)
     k = 1 / (a * d - b * c)
     return matrix_of([[d * k, -b * k, (b * y - d * x) * k], [-c * k, a * k, (c * x - a * y) * k], [0, 0, 1]])
+
+
+def resizing_warp(new: Sequence[int], old: Sequence[int], like: Tensor) -> Tensor:
+    """The map from pixels at the `old` height and width to those at the `new`, shaped like `[..., 3, 3]`."""
+    y, x = new[0] / old[0], new[1] / old[1]
+    return matrix_of([[torch.full_like(like[..., 0, 0], x), 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
 def rigid(rotation: Tensor, translation: Tensor) -> Tensor:

@@ -25,7 +25,7 @@ from zoo.core.recipe.spec import (
     StreamSpec,
     Use,
 )
-from zoo.core.registry import NET_KINDS
+from zoo.core.registry import NET_KINDS, Registry
 from zoo.core.yaml_file import Tree
 
 STAGE_KEYS = ("streams", "losses", "optimizer", "schedule", "select", *own_keys(Stage))
@@ -42,11 +42,13 @@ class RecipeChecker(Checker):
     be planned, and a path to a failed entry is not blamed again.
     """
 
-    demo = False
+    def __init__(self, registry: Registry, root: Path | None = None, *, demo: bool = False) -> None:
+        super().__init__(registry, root)
+        self.demo = demo
+        self.failed: set[str] = set()
 
     def recipe(self, name: str, tree: Tree) -> Recipe:
         top = Origin(tree, "")
-        self.failed: set[str] = set()
         data = self.data(self.section(top, "data", required=True))
         keys = self.keys(top, Recipe, ["data", "nets", "stages", "metrics", "demo", *STAGE_KEYS])
         nets = self.nets(top)

@@ -105,6 +105,8 @@ class TestSet:
                 learned = (
                     motion(clip, scored.intrinsics) if motion and scored.intrinsics is not None else None
                 )
+                if learned is not None:  # its translation goes with depth before the focal scaling
+                    learned[:, :3, 3] *= predictor.scale_for(self.store.cameras[sample[0]])
                 scored = replace(scored, neighbours=clip[1:], motion=learned)
             maps = tally.add(scored)
             for name, depth in references.items() if scored.truth is not None else ():

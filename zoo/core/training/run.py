@@ -51,6 +51,10 @@ class Run:
             self.data.camera(),
             self.recipe.focal_scaling,
         )
+        for selection in filter(None, self.data.selections.values()):
+            selection.score(
+                self.predictor.eval(), pictures=4
+            )  # a mistyped score must not surface hours later
         if resume:
             folder.rewind_log(self.checkpoint["step"] if self.checkpoint else 0)
         else:

@@ -33,17 +33,21 @@ class Selection:
         return done * self.spec.checks // steps > (done - 1) * self.spec.checks // steps
 
     def consider(self, predictor: Predictor, nets: torch.nn.Module, step: int) -> dict[str, Any]:
-        score, error, best = self._score(predictor), self._source_error(predictor), self.state
+        score, error, best = (
+            self.score(predictor, self.spec.pictures),
+            self._source_error(predictor),
+            self.state,
+        )
         best["source_error"] = min(error, best["source_error"] or math.inf)
         sound = error <= self.spec.source_guard * best["source_error"]
         if kept := sound and (best["score"] is None or score < best["score"]):
             best.update(score=score, step=step, weights=copy.deepcopy(nets.state_dict()))
         return {self.spec.score: score, "source_abs_rel": error, "kept": kept}
 
-    def _score(self, predictor: Predictor) -> float:
+    def score(self, predictor: Predictor, pictures: int) -> float:
         tally = Tally([self.spec.use.build()])
         for index, store in enumerate(self.targets):
-            for sample, scored in predictions(store, predictor, store.spread(self.spec.pictures)):
+            for sample, scored in predictions(store, predictor, store.spread(pictures)):
                 if self.labels:
                     test = self.labels[index]
                     scored = replace(

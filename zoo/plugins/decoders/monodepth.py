@@ -60,6 +60,8 @@ class Level(nn.Module):
         self.size = size
         self.reduce = Conv(below, width, padding=padding)
         self.merge = Conv(width + skip, width, padding=padding)
+        for conv in (self.reduce, self.merge):  # the default start would fade the signal over ten layers
+            nn.init.kaiming_normal_(conv.weight, nonlinearity="linear")
 
     def forward(self, below: Tensor, skip: Tensor | None) -> Tensor:
         x = double(elu(self.reduce(below)), self.size)

@@ -1,11 +1,10 @@
 """The consistency paper's target loss."""
 
-import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
 import zoo
-from zoo.core.geometry import apply_warp, compose, invert_affine, matrix_of
+from zoo.core.geometry import apply_warp, compose, invert_affine, resizing_warp
 from zoo.plugins.losses._comparing import Reduction, Space, masked_mean, measured, reduce
 
 
@@ -35,7 +34,8 @@ def consistency(
         reference = measured(reference.detach() if detach else reference, space, unit)
         mask = None if visible is None else _shrunk(visible, view)
         if warp is not None and visible is not None:
-            reference = apply_warp(reference, _rescaled(warp, visible, view))[0]
+            shrink = resizing_warp(view.shape[-2:], visible.shape[-2:], warp)
+            reference = apply_warp(reference, compose(shrink, warp, invert_affine(shrink)))[0]
         terms.append(copies * masked_mean((measured(view, space, unit) - reference).abs(), mask))
     return reduce(terms, scales)
 
@@ -45,15 +45,6 @@ def _shrunk(visible: Tensor, like: Tensor) -> Tensor:
         return visible
     hidden = interpolate((~visible).flatten(0, -4).float(), like.shape[-2:], mode="area")
     return hidden.unflatten(0, visible.shape[:-3]) == 0
-
-
-def _rescaled(warp: Tensor, full: Tensor, small: Tensor) -> Tensor:
-    """The same warp, between maps of a smaller size."""
-    x, y = small.shape[-1] / full.shape[-1], small.shape[-2] / full.shape[-2]
-    shrink = matrix_of(
-        [[torch.full_like(warp[..., 0, 0], x), 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]]
-    )
-    return compose(shrink, warp, invert_affine(shrink))
 
 
 @zoo.hookimpl

@@ -6,7 +6,7 @@ from torch import Tensor
 import zoo
 from zoo.core.geometry import reconstruct
 from zoo.plugins._photometric import l1_error, ssim
-from zoo.plugins.metrics._pose_fit import fit_motion
+from zoo.plugins._pose_fit import fit_motion
 
 
 class Photometric:
@@ -28,7 +28,7 @@ class Photometric:
         image, frames = (picture.movedim(-1, -3) / 255 for picture in (scored.frame, scored.neighbours))
         depth = scored.depth.expand(2, 1, -1, -1)
         depths, both = torch.cat([depth, torch.ones_like(depth)]), frames.repeat(2, 1, 1, 1)
-        motion = fit_motion(image, both, depths, scored.intrinsics)
+        motion = fit_motion(image.expand_as(both), both, depths, scored.intrinsics.expand(4, 3, 3))
         rebuilt, inside = reconstruct(both, depths, motion, scored.intrinsics)
         variants = {"": rebuilt[:2], "no_warp.": frames, "constant_depth.": rebuilt[2:]}
         if scored.motion is not None:

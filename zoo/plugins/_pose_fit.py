@@ -4,7 +4,15 @@ import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
-from zoo.core.geometry import compose, invert_affine, reconstruct, rigid, rotation_of, transform_pixels
+from zoo.core.geometry import (
+    compose,
+    invert_affine,
+    reconstruct,
+    resizing_warp,
+    rigid,
+    rotation_of,
+    transform_pixels,
+)
 
 ITERATIONS = 6
 COARSEST_SIDE = 10
@@ -13,17 +21,16 @@ OUTLIER = 0.02  # errors beyond this count linearly, as in the score itself
 
 
 def fit_motion(image: Tensor, frames: Tensor, depth: Tensor, intrinsics: Tensor) -> Tensor:
-    """`[N, 4, 4]` for `image` `[3, H, W]`, `frames` `[N, 3, H, W]` and `depth` `[N, 1, H, W]`."""
+    """`[N, 4, 4]` from `image` to `frames`, both `[N, 3, H, W]`, given `depth` and `[N, 3, 3]` intrinsics."""
     height, width = image.shape[-2:]
     unit = depth.flatten(1).median(1).values[:, None]  # so that the fit does not depend on the depth's scale
-    maps = [image.mean(0)[None, None], frames.mean(1, keepdim=True), unit[..., None, None] / depth]
+    maps = [image.mean(1, keepdim=True), frames.mean(1, keepdim=True), unit[..., None, None] / depth]
     motion = torch.eye(4, device=image.device).repeat(len(frames), 1, 1)
     shrinks = [2**k for k in range(8) if k == 0 or min(height, width) >> k >= COARSEST_SIDE]
     for shrink in reversed([s for s in shrinks if height * width <= MOST_PIXELS * s**2] or shrinks[-1:]):
         size = height // shrink, width // shrink
         grey, others, inverse = (interpolate(m, size, mode="bilinear", antialias=True) for m in maps)
-        x, y = size[1] / width, size[0] / height
-        resizing = intrinsics.new_tensor([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+        resizing = resizing_warp(size, (height, width), intrinsics)
         motion = _refine(grey, others, 1 / inverse, compose(resizing, intrinsics), motion)
     return rigid(motion[:, :3, :3], motion[:, :3, 3] * unit)
 
@@ -31,7 +38,9 @@ def fit_motion(image: Tensor, frames: Tensor, depth: Tensor, intrinsics: Tensor)
 def _refine(image: Tensor, frames: Tensor, depth: Tensor, intrinsics: Tensor, motion: Tensor) -> Tensor:
     """Levenberg-Marquardt on robust errors. A step is kept only if it lowers the mean absolute error."""
     down, across = torch.gradient(frames, dim=(2, 3))
-    frames = torch.cat([frames, across * intrinsics[0, 0], down * intrinsics[1, 1]], 1)
+    frames = torch.cat(
+        [frames, across * intrinsics[:, None, :1, :1], down * intrinsics[:, None, 1:2, 1:2]], 1
+    )
     points = (transform_pixels(invert_affine(intrinsics), *depth.shape[-2:]) * depth).flatten(2)
 
     def measure(motion: Tensor) -> tuple[Tensor, Tensor]:

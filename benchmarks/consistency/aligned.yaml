@@ -1,0 +1,2 @@
+extends: [consistency_scenenet_nyu_aligned, ./setting.yaml]
+stages: {pretrain: null}

@@ -1,0 +1,2 @@
+extends: ./source_only.yaml
+also_run: [target.encoder]

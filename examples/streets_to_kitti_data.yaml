@@ -1,0 +1,7 @@
+size: [128, 416]
+max_depth: 80
+source: {use: scenes, kind: street, look: varied, clips: 3000}
+targets:
+  kitti: {use: folder, path: kitti_video}
+test:
+  kitti: {use: folder, path: kitti_val, sequence: false, protocol: kitti_eigen_80m}

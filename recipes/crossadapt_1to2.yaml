@@ -1,0 +1,3 @@
+# CrossAdapt, Table 1: KITTI -> UAVid China and UAVid Germany.
+extends: crossadapt_1to3
+data: kitti_1to2

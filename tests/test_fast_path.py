@@ -1,0 +1,41 @@
+"""The compiled path gives what the plain one does."""
+
+import pytest
+import torch
+
+import zoo
+from tests import tiny
+
+DEVICES = [
+    pytest.param("cpu", marks=pytest.mark.slow),
+    pytest.param(
+        "cuda", marks=[pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
+    ),
+]
+NO_DRAWS = "streams: {source: {augment: []}, target: {augment: []}}\nlog_every: 1\nschedule: {steps: 6}\n"
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_compiled_run_follows_the_plain_loss_curve(device, tmp_path, command):
+    curves = []
+    for setting in ("false", "true"):
+        recipe = tiny.write(tmp_path, NO_DRAWS + f"compile: {setting}\nprecision: fp32")
+        command("run", recipe, "--device", device, "--out", tmp_path / setting)
+        assert "cannot be compiled" not in command.err
+        curves.append([record["loss"] for record in tiny.log_of(tmp_path / setting)])
+    assert curves[1] == pytest.approx(curves[0], rel=0.02)
+
+
+@pytest.mark.parametrize("device", ["cpu", DEVICES[1]])
+def test_bf16_follows_the_fp32_loss_curve(device, tmp_path):
+    curves = []
+    for precision in ("fp32", "bf16"):
+        zoo.run(
+            tiny.write(tmp_path, NO_DRAWS),
+            [f"precision={precision}"],
+            device=device,
+            out=tmp_path / precision,
+        )
+        curves.append([record["loss"] for record in tiny.log_of(tmp_path / precision)])
+    assert curves[1] != curves[0]
+    assert curves[1] == pytest.approx(curves[0], rel=0.05)

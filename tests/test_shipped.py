@@ -1,0 +1,120 @@
+"""The shipped recipes, on stand-ins, on trees in each data set's own layout, and on real samples."""
+
+import math
+
+import pytest
+
+import zoo
+from tests import tiny, trees
+from zoo.core.recipe.files import SHIPPED, shipped_recipes
+
+SMALL_CONSISTENCY = [*tiny.CONSISTENCY[1:3], "data.size=[96,128]", "stages.pretrain.streams.source.batch=2"]
+SMALL_CONSISTENCY += ["nets.encoder.width=8", "nets.decoder.width=8"]
+TINY_ENCODER = "nets.encoder={use: timm, model: test_resnet, pretrained: false}"
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root = tmp_path_factory.mktemp("tree")
+    for name in ("kitti", "vkitti1", "vkitti2", "uavid", "scenenet", "nyu"):
+        getattr(trees, f"write_{name}")(root)
+    return root
+
+
+def stages_of(run):
+    return list(dict.fromkeys(record["stage"] for record in tiny.log_of(run)))
+
+
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_every_recipe_is_sound(name):
+    plan = zoo.check(name)
+    assert plan["notes"] == []
+    assert plan["oracle"] == (
+        name in ("ablations/consistency_all_real", "ablations/consistency_oracle_selection")
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", shipped_recipes())
+def test_every_recipe_runs_as_a_demo(name, tmp_path):
+    metrics = zoo.run(
+        name, ["metrics.photometric=null"] * ("consistency" not in name), demo=True, steps=2, out=tmp_path
+    )
+    assert stages_of(tmp_path) == list(zoo.check(tmp_path / "recipe.yaml")["stages"])
+    assert metrics["test"]
+    assert all(test["data"]["use"] == "scenes" and test["abs_rel"] > 0 for test in metrics["test"].values())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["crossadapt_1to2", "crossadapt_1to3"])
+def test_unmodified_crossadapt_runs_on_a_partial_download(name, tree, tmp_path, command):
+    metrics = command.json(
+        "run", SHIPPED / f"{name}.yaml", "--data-root", tree, "--steps", "3", "--out", tmp_path
+    )
+    assert "of 22,600" in command.err
+    assert (metrics["steps"], metrics["trained_on"]["source"]["use"]) == (3, "kitti")
+    assert all(test["photometric"]["l1_p"] > 0 for test in metrics["test"].values())
+    assert name == "crossadapt_1to2" or metrics["test"]["vkitti"]["abs_rel"] > 0
+
+
+@pytest.mark.parametrize("variant", ["", "_aligned"])
+@pytest.mark.parametrize(("benchmark", "test"), [("vkitti_kitti", "kitti_50m"), ("scenenet_nyu", "nyu")])
+def test_consistency_runs_both_stages_on_native_layouts(benchmark, test, variant, tree, tmp_path):
+    metrics = zoo.run(
+        f"consistency_{benchmark}{variant}", SMALL_CONSISTENCY, data_root=tree, steps=2, out=tmp_path
+    )
+    assert stages_of(tmp_path) == ["pretrain", "adapt"]
+    assert metrics["test"][test]["data"]["use"] == benchmark.partition("_")[2]
+    assert math.isfinite(metrics["test"][test]["abs_rel"])
+
+
+def test_consistency_takes_any_backbone():
+    plan = zoo.check("consistency_scenenet_nyu", [TINY_ENCODER], demo=True)
+    assert (plan["nets"]["encoder"]["use"], plan["nets"]["decoder"]["use"]) == ("timm", "t2net_decoder")
+
+
+def test_the_recipes_network_has_the_authors_parameter_count():
+    assert (
+        sum(net["parameters"] for net in zoo.check("consistency_vkitti_kitti")["nets"].values()) == 54_564_676
+    )
+
+
+def test_the_two_papers_mix_in_a_short_recipe(tree, tmp_path):
+    file = SHIPPED / "consistency_with_reconstruction.yaml"
+    assert len(file.read_text().splitlines()) < 20
+    zoo.run(file, SMALL_CONSISTENCY, data_root=tree, steps=2, out=tmp_path)
+    assert {"consistency", "reconstruction.photometric"} <= tiny.log_of(tmp_path)[-1].keys()
+
+
+@pytest.mark.parametrize("decoder", ["unet", "fpn", "segformer", "upernet", "dpt"])
+@pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
+def test_each_smp_decoder_trains(decoder, backbone, tmp_path):
+    text = f"nets: {{encoder: {{model: {backbone}}}, teacher: {{use: {decoder}, width: 32}}}}\ndata: {{test: null}}"
+    zoo.run(tiny.write(tmp_path, text), steps=2, out=tmp_path / "run")
+    first, second = (record["supervised"] for record in tiny.log_of(tmp_path / "run"))
+    assert first != second and zoo.load(tmp_path / "run").size == (32, 64)
+
+
+def test_the_example_adapts_to_real_video(samples, tmp_path):
+    small = [
+        TINY_ENCODER,
+        "data.size=[32,96]",
+        "data.source.clips=8",
+        "streams={source: {batch: 2}, target: {batch: 2}}",
+    ]
+    metrics = zoo.run(
+        SHIPPED.parent / "examples/streets_to_kitti.yaml", small, data_root=samples, steps=2, out=tmp_path
+    )
+    assert (metrics["test"]["kitti"]["pictures"], metrics["test"]["kitti"]["protocol"]) == (
+        20,
+        "kitti_eigen_80m",
+    )
+
+
+def test_the_native_reader_trains_on_real_kitti(samples, tmp_path):
+    data = (
+        "data: {size: [48, 160], source: {use: kitti}, targets: {air: null, game: {use: kitti}}, test: null}"
+    )
+    zoo.run(tiny.write(tmp_path, data), ["schedule.steps=30"], data_root=samples, out=tmp_path / "run")
+    log = tiny.log_of(tmp_path / "run")
+    assert log[-1]["supervised"] < log[0]["supervised"]

@@ -1,0 +1,251 @@
+"""Whole runs of a tiny recipe."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from safetensors.torch import load_file
+from torch.multiprocessing.reductions import StorageWeakRef
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+
+import zoo
+from tests import tiny, trees
+from zoo.core.training.folder import RunFolder
+
+SELECT = "select: {use: gradient_uncertainty, score: uncertainty.gradient, checks: 3, pictures: 2}\n"
+
+
+def train(folder, text="", *overrides, **settings):
+    zoo.run(
+        tiny.write(folder, text), ["data.test=null", *overrides], out=folder / "run", device="cpu", **settings
+    )
+    return folder / "run"
+
+
+def same_weights(first, second):
+    a, b = (load_file(run / "model.safetensors") for run in (first, second))
+    return a.keys() == b.keys() and all(torch.equal(a[key], b[key]) for key in a)
+
+
+def plugin(folder, code, registration):
+    folder.mkdir(exist_ok=True)
+    head = "import torch, zoo\nfrom torch import Tensor, nn\n"
+    (folder / "mine.py").write_text(
+        f"{head}{code}\n@zoo.hookimpl\ndef zoo_register(registry): registry.{registration}\n"
+    )
+    return "plugins: [mine.py]\n"
+
+
+class Listener:
+    def __init__(self, stop_at=None):
+        self.notices, self.stop_at = [], stop_at
+
+    @zoo.hookimpl
+    def zoo_notice(self, message):
+        self.notices.append(message)
+
+    @zoo.hookimpl
+    def zoo_log(self, record):
+        if record["step"] == self.stop_at:
+            raise KeyboardInterrupt
+
+
+def test_the_run_folder_is_complete(finished):
+    names = {
+        "recipe.yaml",
+        "metrics.json",
+        "log.jsonl",
+        "model.safetensors",
+        "checkpoints",
+        "report.html",
+        "run.json",
+    }
+    assert {path.name for path in finished.iterdir()} == names
+    log = tiny.log_of(finished)
+    assert [record["step"] for record in log] == [1, 2, 4]
+    assert {"supervised", "adversarial", "adversarial.fooling", "distillation", "reconstruction"} <= log[
+        0
+    ].keys()
+    scores = json.loads((finished / "metrics.json").read_text())["test"]["game"]
+    assert (scores["protocol"], scores["data"]["use"], scores["pictures"]) == ("full_80m", "scenes", 6)
+    assert scores["photometric"].keys() >= {"l1_p", "s_n", "no_warp", "constant_depth", "learned_pose"}
+    assert scores["baselines"].keys() == {"own_mean_map", "source_mean_map"}
+    assert {key.split(".")[1] for key in load_file(finished / "model.safetensors")} == {"encoder", "student"}
+
+
+def test_the_report_is_self_contained_and_shows_each_kind_of_picture(finished):
+    page = (finished / "report.html").read_text()
+    assert all(source.startswith("data:image/") for source in re.findall(r'(?:src|href)="([^"]*)"', page))
+    for caption in ("picture", "depth,", "uncertainty,", "aligned error,", "supervised"):
+        assert f"<figcaption>{caption}" in page
+
+
+def test_a_users_text_stays_text_in_the_report(tmp_path):
+    trees.write_folder(tmp_path / "<i>&")
+    zoo.run(
+        tiny.write(tmp_path, "data: {test: {game: {use: folder, path: <i>&}}}", "<b>.yaml"),
+        out=tmp_path / "run",
+    )
+    page = (tmp_path / "run/report.html").read_text()
+    assert "<i>" not in page and "<b>" not in page and "&lt;i&gt;&amp;" in page
+
+
+def test_the_resolved_recipe_gives_the_same_model_and_another_seed_does_not(finished, tmp_path):
+    for seed in (None, 1):
+        zoo.run(
+            finished / "recipe.yaml", ["data.test=null"], out=tmp_path / str(seed), seed=seed, device="cpu"
+        )
+    assert same_weights(finished, tmp_path / "None")
+    assert not same_weights(finished, tmp_path / "1")
+
+
+def test_logging_gradient_norms_does_not_change_training(finished, tmp_path):
+    run = train(tmp_path, "log_gradients: true")
+    assert same_weights(finished, run)
+    assert tiny.log_of(run)[-1]["gradient"]["reconstruction"].keys() == {"encoder", "teacher", "pose"}
+
+
+@pytest.mark.parametrize("stop_at", [4, 8])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at):
+    text = (
+        "checkpoint_minutes: 1e-9\noptimizer: {reset_gradients: false, groups: {adversarial: {use: sgd}}}\n"
+    )
+    text += f"stages:\n  first: {{losses: {{adversarial: null}}}}\n  second:\n    schedule: {{steps: 6}}\n    {SELECT}"
+    whole = train(tmp_path / "whole", text)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken", text, listeners=[Listener(stop_at)])
+    zoo.resume(tmp_path / "broken/run", device="cpu")
+    assert same_weights(whole, tmp_path / "broken/run")
+    logs = [[(r["step"], r["loss"]) for r in tiny.log_of(run)] for run in (whole, tmp_path / "broken/run")]
+    assert logs[0] == logs[1]
+
+
+def test_target_labels_change_neither_training_nor_selection(tmp_path):
+    text = SELECT + "data: {targets: {air: {use: folder, path: mine}}}"
+    for name in ("clean", "scrambled"):
+        trees.write_folder(tmp_path / name / "mine")
+    labels = list((tmp_path / "scrambled/mine").rglob("depth/*.png"))
+    for label in labels:
+        Image.fromarray(
+            np.random.default_rng(0).integers(1, 60000, Image.open(label).size[::-1], np.uint16)
+        ).save(label)
+    assert labels
+    assert same_weights(train(tmp_path / "clean", text), train(tmp_path / "scrambled", text))
+
+
+def test_selection_keeps_the_checkpoint_with_the_lowest_score(tmp_path):
+    run = train(tmp_path, SELECT, "schedule.steps=6", "optimizer.lr=0.003", "select.source_guard=1000")
+    scores = [r["selection"]["uncertainty.gradient"] for r in tiny.log_of(run) if "selection" in r]
+    assert len(scores) == 3 and min(scores) < scores[-1]
+    again = train(tmp_path / "again", SELECT, f"init={run}", "optimizer.lr=0", "batchnorm=frozen")
+    assert tiny.log_of(again)[-1]["selection"]["uncertainty.gradient"] == pytest.approx(min(scores))
+
+
+def test_selection_by_labels_needs_an_oracle(tmp_path):
+    text = "select: {use: depth_errors, score: abs_rel, checks: 1, pictures: 2}\n"
+    with pytest.raises(zoo.ZooError, match="oracle"):
+        train(tmp_path / "honest", text)
+    assert not (tmp_path / "honest/run").exists()
+    assert tiny.log_of(train(tmp_path / "oracle", text + "oracle: true"))[-1]["selection"]["abs_rel"] > 0
+
+
+def test_a_term_that_turns_nan_stops_the_run_and_is_named(tmp_path):
+    code = "def bomb(x: Tensor, progress: Tensor): return x.mean() * 0 + (0.45 - progress).sqrt()"
+    text = (
+        plugin(tmp_path, code, "loss(bomb)")
+        + "losses: {bomb: {use: bomb, x: source.teacher.depth, progress: run.progress}}"
+    )
+    with pytest.raises(zoo.ZooError, match='"bomb" became nan at step 5'):
+        train(tmp_path, text, "schedule.steps=8", "checkpoint_minutes=1e-9")
+    assert RunFolder(tmp_path / "run").last_checkpoint()["step"] == 4
+
+
+def test_a_loss_that_cannot_be_compiled_trains_the_same_and_says_so_once(tmp_path):
+    code = "def peek(x: Tensor):\n    return x.mean() * (2 if x.mean().item() > 0 else 3)"
+    listener, runs = Listener(), []
+    for setting in ("true", "false"):
+        text = (
+            plugin(tmp_path / setting, code, "loss(peek)")
+            + "losses: {peek: {use: peek, x: target.teacher.depth}}"
+        )
+        runs.append(train(tmp_path / setting, text, f"compile={setting}", listeners=[listener]))
+    assert same_weights(*runs)
+    assert len(listener.notices) == 1 and re.match(
+        r"peek \(.*mine.py:4\) cannot be compiled[^\n]*$", listener.notices[0]
+    )
+
+
+def test_a_loss_may_own_lazy_parameters_and_update_itself_after_each_step(tmp_path):
+    code = (
+        "class Own(nn.Module):\n"
+        "    def __init__(self):\n"
+        "        super().__init__(); self.mix = nn.LazyConv2d(1, 1); self.register_buffer('count', torch.zeros(()))\n"
+        "    def forward(self, x: Tensor): return self.mix(x).square().mean()\n"
+        "    def after_step(self): self.count += 1\n"
+    )
+    run = train(
+        tmp_path, plugin(tmp_path, code, "loss(Own)") + "losses: {own: {use: own, x: target.teacher.hidden}}"
+    )
+    state = RunFolder(run).last_checkpoint()["trainer"]["losses"]
+    assert (state["own.count"], state["own.mix.weight"].shape) == (4, (1, 4, 1, 1))
+    (tmp_path / "mine.py").unlink()
+    assert zoo.load(run).predict(np.zeros((9, 9, 3), np.uint8)).shape == (9, 9)
+
+
+def test_the_student_starts_as_the_teacher_and_frozen_nets_stay_put(finished, tmp_path):
+    assert tiny.log_of(finished)[0]["imitation"] < 1e-5
+    run = train(tmp_path, "nets: {encoder: {frozen: true}}", f"init={finished}")
+    before, after = (RunFolder(folder).last_checkpoint()["nets"] for folder in (finished, run))
+    torch.testing.assert_close(after["encoder"], before["encoder"], rtol=0, atol=0)
+    assert not torch.equal(after["teacher"]["heads.0.conv.weight"], before["teacher"]["heads.0.conv.weight"])
+
+
+def test_batchnorm_statistics_come_from_the_source_and_every_target(tmp_path):
+    def means(name, *overrides):
+        run = train(tmp_path / name, "batchnorm: joint", "optimizer.lr=0", "schedule.steps=1", *overrides)
+        return torch.cat(
+            [v for k, v in sorted(load_file(run / "model.safetensors").items()) if "running_mean" in k]
+        )
+
+    # One step sees only the first target, so a change to the second can arrive only by recalibration.
+    assert not torch.allclose(means("a"), means("b", "data.targets.game.look=dusk"), atol=1e-3)
+
+
+def test_unreachable_pretrained_weights_stop_the_run(tmp_path):
+    with pytest.raises(zoo.ZooError, match="nowhere"):
+        train(tmp_path, "nets: {encoder: {pretrained: true, weights: nowhere.safetensors}}")
+    assert not (tmp_path / "run").exists()
+
+
+class PeakMemory(TorchDispatchMode):
+    """The most bytes that tensors made under it hold at once, sampled at each convolution."""
+
+    def __init__(self):
+        super().__init__()
+        self.live, self.peak = {}, 0
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **kwargs or {})
+        for tensor in tree_leaves(result):
+            if isinstance(tensor, torch.Tensor) and not tensor.is_meta:
+                self.live[StorageWeakRef(tensor.untyped_storage())] = tensor.untyped_storage().nbytes()
+        if function is torch.ops.aten.convolution_backward.default:
+            self.live = {storage: size for storage, size in self.live.items() if not storage.expired()}
+            self.peak = max(self.peak, sum(self.live.values()))
+        return result
+
+
+def test_training_memory_does_not_grow_with_the_number_of_targets(tmp_path):
+    def peak(name, *overrides):
+        with PeakMemory() as memory:
+            train(tmp_path / name, "schedule: {steps: 6}", *overrides)
+        return memory.peak
+
+    more = [f"data.targets.t{n}={{use: scenes, clips: 1, frames: 6, seed: {n}}}" for n in range(4)]
+    two, six, doubled = peak("two"), peak("six", *more), peak("doubled", "streams.target.batch=4")
+    assert six < 1.02 * two
+    assert doubled > 1.2 * two  # so the measure would have noticed
