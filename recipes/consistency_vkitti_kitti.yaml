@@ -1,5 +1,5 @@
 # The consistency paper as its authors ran it: Virtual KITTI -> KITTI.
-# "code:" marks what their code does and the paper does not say. `parts/as_printed` undoes all of those.
+# "code:" marks what their code does and the paper does not say. `parts/consistency_as_printed` undoes all of those.
 data: vkitti_kitti
 
 nets:

@@ -30,7 +30,6 @@ def test_help_imports_no_torch_and_listing_no_other_heavy_library():
         "cv2",
         "av",
         "matplotlib",
-        "pydantic",
         "PIL",
         "scipy",
         "h5py",

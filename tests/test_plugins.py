@@ -22,6 +22,7 @@ ARGUMENTS = {
     "pairwise_sum": {"smallest_batch": 2},
     "cutmix": {"smallest_batch": 2, "clips": False},
     "step_decay": {"options": {"drop_at": [15]}},
+    "uavid": {"options": {"region": "china"}},
     "scenes": {"options": {"clips": 2, "frames": 3}},
     "direct_alignment": {"inputs": lambda count: {"reference": torch.rand(count, 3, 64, 96)}},
 }

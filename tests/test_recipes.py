@@ -74,6 +74,12 @@ def test_a_data_file_replaces_all_data(tmp_path):
     )
 
 
+def test_a_data_file_also_replaces_from_within_a_list_of_parents(tmp_path):
+    (tmp_path / "part.yaml").write_text("data: scenes_1to3")
+    (tmp_path / "mine.yaml").write_text("extends: [crossadapt_1to3, ./part.yaml]")
+    assert list(recipe_of(tmp_path / "mine.yaml").data.targets) == ["city", "suburb", "game"]
+
+
 def test_paths_are_sought_beside_the_recipe_then_in_the_data_root(tmp_path, monkeypatch):
     for folder in ("recipe/near", "root/near", "root/far", "home/mine"):
         (tmp_path / folder).mkdir(parents=True)

@@ -1,2 +1,2 @@
-extends: [consistency_scenenet_nyu_aligned, ./setting.yaml]
+extends: [consistency_scenenet_nyu_aligned, ./common/setting.yaml]
 stages: {pretrain: null}

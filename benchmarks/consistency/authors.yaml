@@ -1,5 +1,5 @@
 # 200 steps at this rate move a weight as far as the authors' 9,410 at 4e-8.
-extends: [consistency_scenenet_nyu, ./setting.yaml]
+extends: [consistency_scenenet_nyu, ./common/setting.yaml]
 focal_scaling: true
 stages:
   pretrain: null

@@ -7,6 +7,6 @@ targets:
   suburb: {use: scenes, kind: aerial, look: day, layout: suburb, clips: 80, frames: 10}
   game: {use: scenes, kind: street, look: game, clips: 100, frames: 8}
 test:
-  city: {use: scenes, kind: aerial, look: overcast, layout: city, split: test, clips: 40, frames: 3}
-  suburb: {use: scenes, kind: aerial, look: day, layout: suburb, split: test, clips: 40, frames: 3}
-  game: {use: scenes, kind: street, look: game, split: test, clips: 40, frames: 3, protocol: full_80m}
+  city: {use: scenes, kind: aerial, look: overcast, layout: city, split: test, seed: 1, clips: 40, frames: 3}
+  suburb: {use: scenes, kind: aerial, look: day, layout: suburb, split: test, seed: 1, clips: 40, frames: 3}
+  game: {use: scenes, kind: street, look: game, split: test, seed: 1, clips: 40, frames: 3, protocol: full_80m}

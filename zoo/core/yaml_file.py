@@ -48,6 +48,7 @@ class Tree(dict[str, Any]):
         self.start = start
         self.places: dict[str, Where] = {}
         self.leftovers: set[str] = set()  # keys inherited from a different `use`
+        self.whole = False  # replaces what it is merged over, as a named data file does
 
     def where(self, key: str) -> Where:
         return self.places.get(key, self.start)

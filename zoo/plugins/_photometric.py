@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from zoo.plugins._ranges import require_within
+
 
 def l1_error(first: Tensor, second: Tensor) -> Tensor:
     return (first - second).abs().mean(-3, keepdim=True)
@@ -17,6 +19,14 @@ def ssim(first: Tensor, second: Tensor) -> Tensor:
     covariance = _window_mean(x * y) - mean_x * mean_y
     luminance = (2 * mean_x * mean_y + 0.01**2) / (squares + 0.01**2)
     return (luminance * (2 * covariance + 0.03**2) / (variances + 0.03**2)).mean(-3, keepdim=True)
+
+
+def photometric_error(first: Tensor, second: Tensor, ssim_share: float) -> Tensor:
+    """A blend of L1 and (1 - SSIM) / 2."""
+    require_within(0, 1, ssim=ssim_share)
+    if not ssim_share:
+        return l1_error(first, second)
+    return (1 - ssim_share) * l1_error(first, second) + ssim_share / 2 * (1 - ssim(first, second))
 
 
 def edge_aware_smoothness(depth: Tensor, image: Tensor) -> Tensor:

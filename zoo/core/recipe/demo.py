@@ -33,10 +33,13 @@ def shrink(tree: Tree, budget: Budget) -> Tree:
             scale = math.sqrt(budget.pixels / (height * width))
             changes["data"] = {"size": [16 * max(2, round(side * scale / 16)) for side in (height, width)]}
     tree = merge(tree, as_tree(changes, tree.start))
-    return merge(tree, _applicable(tree["demo"], tree)) if isinstance(tree.get("demo"), Tree) else tree
+    if not isinstance(tree.get("demo"), Tree):
+        return tree
+    owners = {*_entries(tree, "nets"), *(name for part in (tree, *stages.values()) for name in _entries(part, "losses"))}
+    return merge(tree, _applicable(tree["demo"], tree, owners))
 
 
-def _applicable(block: Tree, tree: Tree) -> Tree:
+def _applicable(block: Tree, tree: Tree, owners: set[str]) -> Tree:
     """A child recipe may have deleted an entry that the block tunes, or given it another plugin."""
     kept = Tree(block.start)
     for key, value in block.items():
@@ -45,7 +48,9 @@ def _applicable(block: Tree, tree: Tree) -> Tree:
             if "use" in tree and tree.where("use").file != block.where(key).file:
                 kept.leftovers.add(key)
         elif isinstance(tree.get(key), Tree):
-            kept.put(key, _applicable(value, tree[key]), block.where(key))
+            kept.put(key, _applicable(value, tree[key], owners), block.where(key))
+        elif key == "groups":
+            kept.put(key, as_tree({name: v for name, v in value.items() if name in owners}), block.where(key))
     return kept
 
 

@@ -86,7 +86,7 @@ def extend(
     if isinstance(child.get("data"), str):
         file = _locate_at(child, "data", child["data"], data=True)
         child["data"] = _read(file, True, _chain, [] if _seen is None else _seen)
-        base = merge(base, as_tree({"data": None})) if "data" in base else base
+        child["data"].whole = True
     return merge(base, child)
 
 
@@ -105,11 +105,12 @@ def merge(base: Tree, child: Tree) -> Tree:
     for key, value in child.items():
         if value is None and base.get(key) is not None:
             del merged[key]
-        elif isinstance(value, Tree) and isinstance(base.get(key), Tree):
+        elif isinstance(value, Tree) and isinstance(base.get(key), Tree) and not value.whole:
             merged.put(key, merge(base[key], value), base.where(key))
         else:
             merged.put(key, value, child.where(key))
     merged.leftovers |= child.leftovers
+    merged.whole = base.whole or child.whole
     return merged
 
 

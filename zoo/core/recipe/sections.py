@@ -105,6 +105,8 @@ class RecipeChecker(Checker):
                     continue
                 template = merge(origins[original].tree, as_tree({"frozen": False}))
                 origin = Origin(merge(template, origin.tree), origin.key)
+            elif origin.tree.get("follow") is not None:
+                self.complain(origin, "follow", "needs `copy_of`, the net to follow")
             if found := self.use(origin, NET_KINDS, NetSpec):
                 nets[name] = NetSpec(found[0], **found[1])
         self.failed |= origins.keys() - nets.keys()

@@ -87,6 +87,7 @@ class NetSpec:
     use: Use
     copy_of: str | None = None
     frozen: bool = False
+    follow: Annotated[float, Field(gt=0, le=1)] | None = None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from zoo.core.training.compiled import CompiledStep, Forward
 from zoo.core.training.meter import Meter, gradient_norms
 from zoo.core.training.optimizers import Optimizers
 from zoo.core.training.selection import Selection
+from zoo.core.training.weights import followers
 
 
 def build_step(checked: Checked, stage: Stage, nets: Mapping[str, nn.Module], device: torch.device) -> Step:
@@ -73,6 +74,7 @@ class StageTrainer:
         compiled = repays_compiling(recipe.compile, self.feed.device, self.steps - self.done)
         forward: Forward = CompiledStep(step, self.plugins.notice) if compiled else step
         updates = [update for module in step.modules() if (update := getattr(module, "after_step", None))]
+        updates += followers(step)
         meter, saved = Meter(sum(supply.batch for supply in self.feed.supplies.values())), time.monotonic()
         for batches in self.feed.batches(range(self.done, self.steps)):
             step.progress.fill_(self.done / self.steps)

@@ -1,5 +1,7 @@
-"""The nets' first weights: pretrained, taken from an earlier run, or copied from another net."""
+"""Weights that do not come from the optimiser: pretrained, from an earlier run, or from another net."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +10,7 @@ from torch import nn
 
 from zoo.core.checked import Checked
 from zoo.core.errors import RecipeError, ZooError
-from zoo.core.graph.step import build_module
+from zoo.core.graph.step import Step, build_module
 from zoo.core.scoring import predictor
 from zoo.core.scoring.predictor import load_weights, place
 from zoo.core.tensor_file import read_state
@@ -45,6 +47,20 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
             if recipe.init:
                 checked.plugins.notice(f"{recipe.init} has no net named {name}, so that one starts afresh.")
     return copies
+
+
+def followers(step: Step) -> list[Callable[[], object]]:
+    """For each copy with `follow`, an update that moves it that share of the way to its original."""
+    updates: list[Callable[[], object]] = []
+    for name, net in step.nets.items():
+        spec = step.net_specs[name]
+        if spec.follow and spec.copy_of and spec.copy_of in step.nets:
+            own, original = (
+                [tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
+                for module in (net, step.nets[spec.copy_of])
+            )
+            updates.append(partial(torch._foreach_lerp_, own, original, spec.follow))
+    return updates
 
 
 def _weights_in(path: Path) -> dict[str, Any]:

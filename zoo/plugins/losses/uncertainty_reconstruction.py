@@ -1,11 +1,13 @@
 """CrossAdapt's self-supervised loss on target video."""
 
+from typing import Literal
+
 import torch
 from torch import Tensor
 
 import zoo
 from zoo.core.geometry import compose, reconstruct
-from zoo.plugins._photometric import edge_aware_smoothness, l1_error
+from zoo.plugins._photometric import edge_aware_smoothness, l1_error, photometric_error
 
 LEAST_UNCERTAINTY = 1 / 255
 
@@ -20,6 +22,8 @@ def uncertainty_reconstruction(
     further_motion: Tensor | None = None,
     guidance: float = 0.01,
     smoothness: float = 0.001,
+    ssim: float = 0.0,
+    combine: Literal["sum", "minimum"] = "sum",
 ) -> dict[str, Tensor]:
     """Rebuild a frame from its neighbours, trusting pixels that all of them explain (CrossAdapt, Eq. 6-11).
 
@@ -30,22 +34,25 @@ def uncertainty_reconstruction(
     1 + `guidance` / U (lambda_r; 0 turns it off). Without `further_motion`, each further frame is taken to
     be twice as far along as its counterpart in `frames`.
 
+    `ssim: 0.85` and `combine: minimum` give Monodepth2's error, which forgives a pixel that one of the
+    neighbours cannot see.
+
     Departures: U is detached and at least 1/255. As printed, Eq. 11 divides the error by its own mean, which
     is a constant with no gradient. The smoothness (Eq. 8, times lambda_s) is not weighted.
     """
-    errors = l1_error(reconstruct(frames, depth, motion, intrinsics)[0], image)  # Eq. 6-7
+    rebuilt = reconstruct(frames, depth, motion, intrinsics)[0]  # Eq. 7
+    errors = photometric_error(rebuilt, image, ssim)
+    error = errors.sum(0) if combine == "sum" else errors.amin(0)  # Eq. 6
     weight: Tensor | float = 1.0
     if guidance:
         with torch.no_grad():
-            seen = errors
             if further_frames is not None:
                 further = compose(motion, motion) if further_motion is None else further_motion
-                seen = torch.cat(
-                    [errors, l1_error(reconstruct(further_frames, depth, further, intrinsics)[0], image)]
-                )
-            weight = 1 + guidance / seen.mean(0).clamp(min=LEAST_UNCERTAINTY)  # Eq. 10-11
+                rebuilt = torch.cat([rebuilt, reconstruct(further_frames, depth, further, intrinsics)[0]])
+            uncertainty = l1_error(rebuilt, image).mean(0)  # Eq. 10
+            weight = 1 + guidance / uncertainty.clamp(min=LEAST_UNCERTAINTY)  # Eq. 11
     return {
-        "photometric": (weight * errors.sum(0)).mean(),
+        "photometric": (weight * error).mean(),
         "smoothness": smoothness * edge_aware_smoothness(depth, image),
     }
 

@@ -10,7 +10,7 @@ stages:
         batch: 8
         augment: &augment [flip, {use: colour_jitter, probability: 0.8}, blur, noise, {use: randaugment, cutout: 8}]
     losses: {supervised: {space: log}}
-    optimizer: {lr: 4e-4}
+    optimizer: {lr: 1.5e-3, groups: {encoder: {lr: 3e-4}}}
     schedule: {use: cosine, steps: 1500, warmup: 0.03}
     batchnorm: joint
   adapt:

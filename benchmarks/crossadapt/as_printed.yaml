@@ -1,0 +1,1 @@
+extends: [./crossadapt.yaml, parts/crossadapt_as_printed]

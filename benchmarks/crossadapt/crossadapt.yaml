@@ -1,0 +1,1 @@
+extends: [crossadapt_1to3, ./common/setting.yaml]

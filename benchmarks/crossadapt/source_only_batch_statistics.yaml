@@ -1,0 +1,2 @@
+extends: ./source_only.yaml
+batchnorm: joint
