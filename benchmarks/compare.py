@@ -42,14 +42,20 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE")
     parser.add_argument("--columns", nargs="+", default=COLUMNS)
-    parser.add_argument("--rank", action="store_true", help="How each column ranks the runs, against the first.")
+    parser.add_argument(
+        "--rank", action="store_true", help="How each column ranks the runs, against the first."
+    )
     arguments = parser.parse_args()
-    results = {r.stem: [scores(r, seed, arguments) for seed in range(arguments.seeds)] for r in arguments.recipes}
+    results = {
+        r.stem: [scores(r, seed, arguments) for seed in range(arguments.seeds)] for r in arguments.recipes
+    }
     everything = [run for runs in results.values() for run in runs]
     print("| Test | Recipe |", " | ".join(arguments.columns), "|\n|" + "---|" * (2 + len(arguments.columns)))
     for test in everything[0]:
         for name, runs in results.items():
-            print("|", " | ".join([test, name, *(cell(column(runs, test, c)) for c in arguments.columns)]), "|")
+            print(
+                "|", " | ".join([test, name, *(cell(column(runs, test, c)) for c in arguments.columns)]), "|"
+            )
         if arguments.rank:
             from scipy.stats import spearmanr
 

@@ -12,7 +12,7 @@ import time
 import torch
 
 from zoo.core.checked import check_recipe
-from zoo.core.graph.dry_run import blank
+from zoo.core.graph.dry_run import blank_batches
 from zoo.core.hardware import choose_device, describe_device, keep_freed_memory
 from zoo.core.recipe.files import parse_overrides
 from zoo.core.training.compiled import CompiledStep
@@ -25,9 +25,7 @@ def milliseconds(recipe: str, overrides: list[str], device: torch.device, *, fas
     checked = check_recipe(recipe, parse_overrides(overrides))
     stage = checked.recipe.stages[-1]
     step = build_step(checked, stage, build_nets(checked, device), device)
-    plan, optimizers = step.plan, Optimizers(stage, step)
-    size = checked.recipe.data.size
-    batches = {name: blank(plan.needs[name], plan.streams[name].batch, size, device) for name in plan.loaded}
+    optimizers, batches = Optimizers(stage, step), blank_batches(step.plan, checked.recipe.data.size, device)
     forward = CompiledStep(step, print) if fast else step
     groups = []
     for _ in range(6):

@@ -7,7 +7,7 @@ nets:
   decoder: {use: t2net_decoder, features: encoder, slope: encoder, padding: reflect, max_depth: 80}
 predict: decoder.depth
 focal_scaling: false  # the paper scores the network's metres as they are
-batchnorm: running  # code: statistics are whatever the last training batches left
+batchnorm: running  # as in plain PyTorch: statistics are whatever the last training batches left
 metrics: {uncertainty: gradient_uncertainty}
 
 stages:

@@ -28,7 +28,9 @@ def test_the_tutorial(tmp_path):
     for block in blocks("CONTRIBUTING.md", "(?:python|yaml)"):
         (tmp_path / block.split()[1]).write_text(block)
     path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(["sh", "-ec", *blocks("CONTRIBUTING.md", "sh")], cwd=tmp_path, env=os.environ | path, check=True)
+    subprocess.run(
+        ["sh", "-ec", *blocks("CONTRIBUTING.md", "sh")], cwd=tmp_path, env=os.environ | path, check=True
+    )
     assert "spread" in next(tmp_path.glob("runs/*/log.jsonl")).read_text()
 
 
@@ -41,7 +43,9 @@ def test_the_recipes_on_the_recipe_page_are_sound(tmp_path):
 
 @pytest.mark.parametrize("overrides", ABLATIONS)
 def test_each_ablation_is_sound_and_changes_the_recipe(overrides):
-    base, changed = (check_recipe("consistency_vkitti_kitti", parse_overrides(o)) for o in ([], shlex.split(overrides)))
+    base, changed = (
+        check_recipe("consistency_vkitti_kitti", parse_overrides(o)) for o in ([], shlex.split(overrides))
+    )
     assert changed.findings.problems == []
     assert resolve(changed.recipe) != resolve(base.recipe)
 

@@ -128,7 +128,8 @@ def test_the_printed_total_is_eq_8():
     total, values = authors_step(recipe="consistency_vkitti_kitti_as_printed")
     p, clean, views = (values.outputs[stream, "decoder"]["depth"] for stream in ("source", "target", "views"))
     y = values.streams["source"].field("depth")
-    source = (y[:2] + y[2:] - p[:2] - p[2:]).abs().mean()
+    known = values.streams["source"].field("valid")
+    source = (y[:2] + y[2:] - p[:2] - p[2:])[known[:2] & known[2:]].abs().mean()
     close(total, (source + (clean - views[0]).abs().mean() + (clean - views[1]).abs().mean()) / 2)
 
 

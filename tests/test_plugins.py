@@ -123,8 +123,13 @@ def test_a_new_plugin_passes_its_own_tests_and_trains(kind, tmp_path, monkeypatc
 
 @pytest.mark.parametrize(
     ("kind", "name", "message"),
-    [("los", "x", 'Did you mean "loss"'), ("loss", "My-Loss", "lower-case"), ("loss", "l1", "already")]
-    + [("loss", "json", "would hide"), ("loss", "kept", "overwritten")],
+    [
+        ("los", "x", 'Did you mean "loss"'),
+        ("loss", "My-Loss", "lower-case"),
+        ("loss", "l1", "already"),
+        ("loss", "json", "would hide"),
+        ("loss", "kept", "overwritten"),
+    ],
 )
 def test_new_refuses(kind, name, message, tmp_path, command):
     (tmp_path / "kept.yaml").write_text("mine")

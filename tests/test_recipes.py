@@ -23,8 +23,12 @@ def problems(file, *overrides):
 
 @pytest.mark.parametrize(
     ("text", "value"),
-    [("1e-4", 1e-4), ("4E-8", 4e-8), ("2011_09_26", "2011_09_26"), ("0010", "0010"), ("off", "off")]
-    + [
+    [
+        ("1e-4", 1e-4),
+        ("4E-8", 4e-8),
+        ("2011_09_26", "2011_09_26"),
+        ("0010", "0010"),
+        ("off", "off"),
         ("no", "no"),
         ("1:30", "1:30"),
         ("2011-09-26", "2011-09-26"),
@@ -86,7 +90,8 @@ def test_paths_are_sought_beside_the_recipe_then_in_the_data_root(tmp_path, monk
     monkeypatch.setenv("ZOO_DATA", str(tmp_path / "root"))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     entries = "".join(
-        f"\n    {n}: {{use: folder, path: {p}}}" for n, p in zip("abc", ["near", "far", "~/mine"])
+        f"\n    {n}: {{use: folder, path: {p}}}"
+        for n, p in zip("abc", ["near", "far", "~/mine"], strict=True)
     )
     targets = recipe_of(tiny.write(tmp_path / "recipe", f"data:\n  targets:{entries}")).data.targets
     found = [targets[name].use.options["path"].relative_to(tmp_path).as_posix() for name in "abc"]
@@ -148,6 +153,13 @@ def test_all_errors_come_at_once_with_file_line_and_suggestion(tmp_path):
         ("predict: studnt.depth", 'Did you mean "student"?'),
         ("plugins: [nowhere.py]", "mine.yaml:2 plugins: there is no Python file"),
         ("schedule: {steps: null, epochs: null}", "needs a length"),
+        ("schedule: {use: step_decay, steps: 900, drop_at: [800]}", "add `epochs: null`"),
+        ("data: {root: ~data/kitti}", "Did you mean ~/data/kitti?"),
+        ("streams: {v: {from: source, image: source.warp}}\nalso_run: [v.encoder]", "must have the shape"),
+        (
+            "nets: {idle: {use: monodepth, features: encoder, frozen: true}}\npredict: idle.depth",
+            "random weights",
+        ),
         ("x: !!python/object/apply:os.getcwd []", 'no key "x"'),
         ("x: " + "[" * 5000, "nested deeper"),
         (
@@ -166,7 +178,8 @@ def test_a_student_whose_head_is_never_trained_is_refused(tmp_path):
 
 
 def test_target_labels_need_an_oracle(tmp_path):
-    peek = "streams: {view: {from: target}}\nlosses: {peek: {use: l1, pred: view.teacher.depth, truth: view.depth}}\n"
+    peek = "streams: {view: {from: target}}\n"
+    peek += "losses: {peek: {use: l1, pred: view.teacher.depth, truth: view.depth}}\n"
     assert "target label" in problems(tiny.write(tmp_path, peek))
     assert "target label" in problems(tiny.write(tmp_path), "streams.source.data=game")
     assert zoo.check(tiny.write(tmp_path, peek + "oracle: true"))["oracle"]
@@ -178,8 +191,14 @@ def test_extends_in_a_circle_is_refused(tmp_path):
     assert "a.yaml -> b.yaml -> a.yaml" in problems(tmp_path / "a.yaml")
 
 
-def test_an_override_that_every_stage_overrules_is_refused():
+def test_a_setting_that_every_stage_overrules_is_refused(tmp_path):
     assert "stages.adapt.optimizer.lr" in problems("consistency_scenenet_nyu", "optimizer.lr=1")
+    (tmp_path / "mine.yaml").write_text("extends: consistency_scenenet_nyu\nstreams: {source: {batch: 4}}")
+    assert "mine.yaml:2 streams.source.batch: has no effect" in problems(tmp_path / "mine.yaml")
+
+
+def test_a_demo_shrinks_a_named_data_file_wherever_it_stands():
+    assert recipe_of("source_only", "seed=1", "data=kitti_1to2", demo=True).data.size == (48, 160)
 
 
 def test_a_demo_shrinks_the_recipe_but_not_what_the_user_set():

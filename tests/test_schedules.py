@@ -27,7 +27,8 @@ def test_factors_at_each_quarter_of_20_epochs(schedule, options, expected):
 
 
 def test_epochs_warm_up_and_drops_in_a_run(tmp_path):
-    text = "schedule: {use: step_decay, epochs: 2, drop_at: [1.5], warmup: 0.25}\noptimizer: {lr: 0.001}\nlog_every: 1"
+    text = "schedule: {use: step_decay, epochs: 2, drop_at: [1.5], warmup: 0.25}\n"
+    text += "optimizer: {lr: 0.001}\nlog_every: 1"
     zoo.run(tiny.write(tmp_path, text), ["data.test=null"], out=tmp_path / "run")
     rates = [1000 * record["lr"] for record in tiny.log_of(tmp_path / "run")]
     assert rates == pytest.approx([0.5, 1, 1, 1, 1, 1, 0.1, 0.1])

@@ -106,6 +106,14 @@ def test_the_saved_model_scores_what_the_run_reported(finished, command):
     assert [again[name] for name in ERRORS] == pytest.approx([reported[name] for name in ERRORS])
 
 
+def test_eval_takes_the_test_sets_of_a_recipe_or_a_data_file(finished, command):
+    scores = [
+        command.json("eval", finished, "--data", finished.parent / f) for f in ("mine.yaml", "tiny_data.yaml")
+    ]
+    assert scores[0] == scores[1] and scores[0]["pictures"] == 6
+    assert "UAVid was not found" in command("eval", finished, "--data", "crossadapt_1to3", status=2)
+
+
 @pytest.mark.parametrize("given", ["mine", "mine/images", "."])
 def test_predictions_score_as_the_model_does(finished, tmp_path, command, given):
     data = tmp_path / "data/mine"

@@ -89,8 +89,8 @@ def test_the_two_papers_mix_in_a_short_recipe(tree, tmp_path):
 @pytest.mark.parametrize("decoder", ["unet", "fpn", "segformer", "upernet", "dpt"])
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_vit"])
 def test_each_smp_decoder_trains(decoder, backbone, tmp_path):
-    text = f"nets: {{encoder: {{model: {backbone}}}, teacher: {{use: {decoder}, width: 32}}}}\ndata: {{test: null}}"
-    zoo.run(tiny.write(tmp_path, text), steps=2, out=tmp_path / "run")
+    text = f"nets: {{encoder: {{model: {backbone}}}, teacher: {{use: {decoder}, width: 32}}}}"
+    zoo.run(tiny.write(tmp_path, text), ["data.test=null"], steps=2, out=tmp_path / "run")
     first, second = (record["supervised"] for record in tiny.log_of(tmp_path / "run"))
     assert first != second and zoo.load(tmp_path / "run").size == (32, 64)
 

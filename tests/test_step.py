@@ -141,6 +141,24 @@ def test_the_step_compiles_as_one_graph(tmp_path, method):
     torch.testing.assert_close(total, step(batches)[0])
 
 
+@pytest.mark.parametrize("fault", ["branch", "counter"])
+def test_a_step_that_cannot_stay_one_graph_gives_the_same_and_says_so(fault):
+    class Odd(torch.nn.Module):
+        progress, calls = torch.zeros(()), 0
+
+        def forward(self, x):
+            if fault == "branch":
+                return x * 2 if x.sum() > 0 else x
+            return x * 2 if self.calls >= 0 and str(self.calls) else x
+
+    odd, notices = Odd(), []
+    compiled = CompiledStep(odd, notices.append, backend="eager")
+    for odd.calls in range(12):
+        assert compiled(torch.ones(1)) == 2
+    (notice,) = notices
+    assert "still correct" in notice and "in pieces" in notice
+
+
 def test_geometry_is_exact_under_bf16():
     frame, depth = torch.rand(1, 3, 8, 1242), torch.full((1, 1, 8, 1242), 9.0)
     intrinsics = torch.from_numpy(zoo.Camera.from_fov(80, 1242, 8).matrix)[None]

@@ -114,7 +114,8 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, stop_at):
     text = (
         "checkpoint_minutes: 1e-9\noptimizer: {reset_gradients: false, groups: {adversarial: {use: sgd}}}\n"
     )
-    text += f"stages:\n  first: {{losses: {{adversarial: null}}}}\n  second:\n    schedule: {{steps: 6}}\n    {SELECT}"
+    text += "stages:\n  first: {losses: {adversarial: null}}\n"
+    text += f"  second:\n    schedule: {{steps: 6}}\n    {SELECT}"
     whole = train(tmp_path / "whole", text)
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "broken", text, listeners=[Listener(stop_at)])
@@ -141,7 +142,7 @@ def test_selection_keeps_the_checkpoint_with_the_lowest_score(tmp_path):
     run = train(tmp_path, SELECT, "schedule.steps=6", "optimizer.lr=0.003", "select.source_guard=1000")
     scores = [r["selection"]["uncertainty.gradient"] for r in tiny.log_of(run) if "selection" in r]
     assert len(scores) == 3 and min(scores) < scores[-1]
-    again = train(tmp_path / "again", SELECT, f"init={run}", "optimizer.lr=0", "batchnorm=frozen")
+    again = train(tmp_path / "again", SELECT, f"init={run}", "optimizer.lr=0", "nets.student.follow=null")
     assert tiny.log_of(again)[-1]["selection"]["uncertainty.gradient"] == pytest.approx(min(scores))
 
 
@@ -164,26 +165,102 @@ def test_a_term_that_turns_nan_stops_the_run_and_is_named(tmp_path):
     assert RunFolder(tmp_path / "run").last_checkpoint()["step"] == 4
 
 
-def test_a_loss_that_cannot_be_compiled_trains_the_same_and_says_so_once(tmp_path):
-    code = "def peek(x: Tensor):\n    return x.mean() * (2 if x.mean().item() > 0 else 3)"
-    listener, runs = Listener(), []
-    for setting in ("true", "false"):
-        text = (
-            plugin(tmp_path / setting, code, "loss(peek)")
-            + "losses: {peek: {use: peek, x: target.teacher.depth}}"
-        )
-        runs.append(train(tmp_path / setting, text, f"compile={setting}", listeners=[listener]))
-    assert same_weights(*runs)
-    assert len(listener.notices) == 1 and re.match(
-        r"peek \(.*mine.py:4\) cannot be compiled[^\n]*$", listener.notices[0]
+@pytest.mark.parametrize(
+    ("body", "habit"),
+    [
+        ("return x.mean() / x.max().item()", "reads a tensor's value"),
+        ("return x[x > 0].mean()", "makes a shape that depends on values"),
+        ("self.mean = self.mean + x.detach().mean(); return x.mean()", "replaces its tensor mean"),
+    ],
+)
+def test_a_loss_that_cannot_be_captured_trains_and_says_so_in_one_line(tmp_path, body, habit):
+    code = "class Odd(nn.Module):\n    def __init__(self): super().__init__(); self.mean = torch.zeros(())\n"
+    text = plugin(tmp_path, code + f"    def forward(self, x: Tensor): {body}", "loss(Odd)")
+    run = train(
+        tmp_path,
+        text + "losses: {odd: {use: odd, x: target.teacher.depth}}",
+        listeners=[listener := Listener()],
     )
+    assert tiny.log_of(run)[-1]["odd"] > 0
+    (notice,) = listener.notices
+    assert notice.startswith(f"odd {habit}") and "CUDA graph" in notice and "\n" not in notice
+
+
+def test_the_dry_run_leaves_no_empty_tensors_in_a_plugins_globals(tmp_path):
+    code = """KEPT = []
+def same(x: Tensor):
+    KEPT.append(torch.ones(1, 1, 1, 1, device=x.device))
+    return (torch.conv2d(x, KEPT[0]) / x).mean()"""
+    run = train(
+        tmp_path,
+        plugin(tmp_path, code, "loss(same)") + "losses: {same: {use: same, x: source.teacher.depth}}",
+    )
+    assert tiny.log_of(run)[-1]["same"] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (
+            "def own(x: Tensor, y: Tensor):\n    y /= 80\n    return (x - y).mean()",
+            "changes its input `y` in place",
+        ),
+        ("def own(x, y): return (x - y).mean()", "`x` must be annotated `Tensor`"),
+        ("def own(x: 'Missing', y: Tensor): return y.mean()", "annotation of `x` must be importable"),
+        ("def own(x: Tensor, y: Tensor): return y.mean()", "trains nothing"),
+    ],
+)
+def test_a_faulty_loss_is_refused(tmp_path, code, message):
+    text = (
+        plugin(tmp_path, code, "loss(own)")
+        + "losses: {own: {use: own, x: source.teacher.depth, y: source.depth}}"
+    )
+    with pytest.raises(zoo.RecipeError, match=message):
+        train(tmp_path, text)
+
+
+def test_a_plugin_may_postpone_annotations_and_import_its_neighbours(tmp_path):
+    (tmp_path / "beside_mine.py").write_text("HALF = 0.5")
+    code = (
+        "from beside_mine import HALF\ndef own(x: 'Tensor | None') -> 'Unknown': return 0 * x.mean() + HALF"
+    )
+    run = train(
+        tmp_path, plugin(tmp_path, code, "loss(own)") + "losses: {own: {use: own, x: source.teacher.depth}}"
+    )
+    assert tiny.log_of(run)[-1]["own"] == 0.5
+
+
+def test_a_faulty_metric_or_motion_fails_before_training(tmp_path):
+    text = plugin(tmp_path, "def own(scored): return {'a': 1}", "metric(own)") + "metrics: {own: own}"
+    for mistake, message in (
+        (text, "must return zoo.Scores"),
+        ("learned_motion: nearby.pose.moton", '"motion"'),
+    ):
+        with pytest.raises(zoo.ZooError, match=message):
+            zoo.run(tiny.write(tmp_path, mistake), out=tmp_path / "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_moving_average_that_only_predicts_follows_its_original(tmp_path):
+    run = train(tmp_path, "nets: {mean: {copy_of: teacher, follow: 1, frozen: true}}\npredict: mean.depth")
+    weights = RunFolder(run).last_checkpoint()["weights"]
+    torch.testing.assert_close(weights["mean"], weights["teacher"])
+
+
+def test_the_end_of_a_stage_is_kept_and_adapting_from_it_keeps_its_camera(tmp_path):
+    run = train(tmp_path, "checkpoint_minutes: 1e-9\nlog_every: 1\nstages: {first: {}, second: {}}")
+    kept = RunFolder(run).checkpoints()
+    assert [file.stem for file in kept] == ["step-00000004-first", "step-00000007", "step-00000008-second"]
+    later = train(tmp_path / "later", "losses: {supervised: null}", f"init={kept[0]}", "data.size=[32,128]")
+    assert zoo.load(later).camera == zoo.load(run).camera.resized(128, 32)
 
 
 def test_a_loss_may_own_lazy_parameters_and_update_itself_after_each_step(tmp_path):
     code = (
         "class Own(nn.Module):\n"
         "    def __init__(self):\n"
-        "        super().__init__(); self.mix = nn.LazyConv2d(1, 1); self.register_buffer('count', torch.zeros(()))\n"
+        "        super().__init__(); self.mix = nn.LazyConv2d(1, 1)\n"
+        "        self.register_buffer('count', torch.zeros(()))\n"
         "    def forward(self, x: Tensor): return self.mix(x).square().mean()\n"
         "    def after_step(self): self.count += 1\n"
     )
@@ -199,7 +276,7 @@ def test_a_loss_may_own_lazy_parameters_and_update_itself_after_each_step(tmp_pa
 def test_the_student_starts_as_the_teacher_and_frozen_nets_stay_put(finished, tmp_path):
     assert tiny.log_of(finished)[0]["imitation"] < 1e-5
     run = train(tmp_path, "nets: {encoder: {frozen: true}}", f"init={finished}")
-    before, after = (RunFolder(folder).last_checkpoint()["nets"] for folder in (finished, run))
+    before, after = (RunFolder(folder).last_checkpoint()["weights"] for folder in (finished, run))
     torch.testing.assert_close(after["encoder"], before["encoder"], rtol=0, atol=0)
     assert not torch.equal(after["teacher"]["heads.0.conv.weight"], before["teacher"]["heads.0.conv.weight"])
 

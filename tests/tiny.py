@@ -8,7 +8,7 @@ import torch
 
 from zoo.cli import main
 from zoo.core.checked import check_recipe
-from zoo.core.graph.dry_run import blank
+from zoo.core.graph.dry_run import blank_batches
 from zoo.core.recipe.files import parse_overrides
 from zoo.core.training.stage import build_step
 from zoo.core.training.weights import build_nets
@@ -61,10 +61,7 @@ def step_of(recipe, *overrides, stage=-1, device=CPU):
     checked = check_recipe(recipe, parse_overrides(overrides))
     chosen = checked.recipe.stages[stage]
     step = build_step(checked, chosen, build_nets(checked, device), device)
-    plan, size = step.plan, checked.recipe.data.size
-    return step, {
-        name: blank(plan.needs[name], plan.streams[name].batch, size, device) for name in plan.loaded
-    }
+    return step, blank_batches(step.plan, checked.recipe.data.size, device)
 
 
 def log_of(run):

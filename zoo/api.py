@@ -10,7 +10,7 @@ from zoo.core.checked import check_recipe
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.located import locate_all
 from zoo.core.discovery import Plugins
-from zoo.core.errors import RecipeError, ZooError
+from zoo.core.errors import RecipeError, ZooError, user_path
 from zoo.core.hardware import choose_device
 from zoo.core.outline import outline
 from zoo.core.recipe import demo as budgets
@@ -50,17 +50,17 @@ def run(
     """Train, save and score. Returns the content of metrics.json, and the run's folder as `folder`."""
     chosen = choose_device(device)
     settings: dict[str, Any] = {"max_steps": steps, "seed": seed}
-    settings["data"] = data_root and {"root": str(_path(data_root).resolve())}
+    settings["data"] = data_root and {"root": str(user_path(data_root).resolve())}
     trees = [*parse_overrides(overrides), as_tree({k: v for k, v in settings.items() if v is not None})]
     checked = check_recipe(recipe, trees, budgets.for_device(chosen.type) if demo else None)
-    folder = RunFolder.choose(None if out is None else _path(out), checked.recipe.name)
+    folder = RunFolder.choose(None if out is None else user_path(out), checked.recipe.name)
     _listening(checked.plugins, listeners)
     return Run(checked, folder, chosen).execute() | {"folder": str(folder.path)}
 
 
 def resume(folder: PathLike, *, device: str = "auto", listeners: Iterable[object] = ()) -> dict[str, Any]:
     """Continue a run from its last checkpoint. This executes the plugin files that its recipe names."""
-    existing = RunFolder(_path(folder))
+    existing = RunFolder(user_path(folder))
     existing.read("run.json")
     checked = check_recipe(existing.recipe)
     _listening(checked.plugins, listeners)
@@ -70,7 +70,7 @@ def resume(folder: PathLike, *, device: str = "auto", listeners: Iterable[object
 
 def load(model: PathLike, *, device: str = "auto", plugins: Iterable[PathLike] = ()) -> Predictor:
     """The predictor in a run folder or a model file. `plugins` are files that define its nets."""
-    return load_predictor(_path(model), Plugins(map(_path, plugins)).registry, choose_device(device))
+    return load_predictor(user_path(model), Plugins(map(user_path, plugins)).registry, choose_device(device))
 
 
 def evaluate(
@@ -92,13 +92,13 @@ def evaluate(
     """
     if (model is None) == (predictions is None):
         raise ZooError("give either a MODEL or --predictions")
-    loaded = _listening(Plugins(map(_path, plugins)), listeners)
-    checker = RecipeChecker(loaded.registry, _path(data_root).resolve() if data_root else default_root())
+    loaded = _listening(Plugins(map(user_path, plugins)), listeners)
+    checker = RecipeChecker(loaded.registry, user_path(data_root).resolve() if data_root else default_root())
     specs, size = choose_test_sets(str(data), protocol, checker, keep_root=data_root is not None)
     uses = checker.metrics(Origin(as_tree({"metrics": {name: name for name in metrics}}), ""))
     if checker.problems:
         raise RecipeError(checker.problems)
-    predictor = load_predictor(_path(model), loaded.registry, choose_device(device)) if model else None
+    predictor = load_predictor(user_path(model), loaded.registry, choose_device(device)) if model else None
     results = {}
     for name, located in locate_all(
         specs, DataContext(checker.root, predictor.size if predictor else size)
@@ -108,7 +108,7 @@ def evaluate(
             test.open()
             results[name] = test.evaluate(predictor).results
         elif predictions and test.labelled:
-            results[name] = evaluate_saved(test, _path(predictions)).results
+            results[name] = evaluate_saved(test, user_path(predictions)).results
         else:
             loaded.notice(f"{name} has no depth labels, so it is not scored.")
     if not any(scores["pictures"] for scores in results.values()):
@@ -137,15 +137,15 @@ def predict(
     """
     if camera is not None and fov is not None:
         raise ZooError("give either --camera or --fov, not both")
-    pictures = find_pictures([_path(given) for given in inputs])
-    loaded = _listening(Plugins(map(_path, plugins)), listeners)
-    predictor = load_predictor(_path(model), loaded.registry, choose_device(device))
+    pictures = find_pictures([user_path(given) for given in inputs])
+    loaded = _listening(Plugins(map(user_path, plugins)), listeners)
+    predictor = load_predictor(user_path(model), loaded.registry, choose_device(device))
     if (camera or fov) and not (predictor.camera and predictor.focal_scaling):
         loaded.notice("This model does not rescale depth by the focal length, so the camera changes nothing.")
     scorer = loaded.registry.find(UNCERTAINTY_METRIC, "metric").build({}) if uncertainty else None
     with torch.no_grad():
-        return FilePredictor(predictor, loaded, _path(camera) if camera else None, fov, scorer).run(
-            pictures, _path(out)
+        return FilePredictor(predictor, loaded, user_path(camera) if camera else None, fov, scorer).run(
+            pictures, user_path(out)
         )
 
 
@@ -153,7 +153,3 @@ def _listening(plugins: Plugins, listeners: Iterable[object]) -> Plugins:
     for listener in listeners:
         plugins.listen(listener)
     return plugins
-
-
-def _path(path: PathLike) -> Path:
-    return Path(path).expanduser()

@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from zoo.core.discovery import Plugins
-from zoo.core.errors import ZooError, unknown
+from zoo.core.errors import ZooError, unknown, user_path
 from zoo.core.registry import KINDS, NET_KINDS
 
 _TEMPLATES = jinja2.Environment(
@@ -34,7 +34,7 @@ def new(kind: str, name: str, out: str | Path = ".", *, package: bool = False) -
         raise ZooError(
             f'"{name}" would hide a Python module or a name that the plugin needs. Choose another.'
         )
-    folder = Path(out).expanduser() / name if package else Path(out).expanduser()
+    folder = user_path(out) / name if package else user_path(out)
     files = {
         "plugin": folder / f"{name}.py",
         "recipe": folder / f"{name}.yaml",

@@ -1,4 +1,4 @@
-"""A loss with trainable parameters. The core optimises and checkpoints them, and leaves them out of the model."""
+"""A loss with trainable parameters. They are optimised and checkpointed, but stay out of the model."""
 
 import torch
 from torch import Tensor, nn

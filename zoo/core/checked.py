@@ -1,25 +1,27 @@
 """From a recipe's name to something that can run: read, merged, validated, planned and dry-run."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, reduce
 from pathlib import Path
 
 import torch
-from torch import Tensor, nn
+from torch import nn
+from torch.utils._pytree import tree_leaves
 
 from zoo.core.discovery import Plugins
 from zoo.core.errors import Problem, RecipeError, ZooError, describe, unknown
-from zoo.core.graph.dry_run import DryStep, Findings, blank, dry_run, unreached
+from zoo.core.graph.dry_run import Findings
 from zoo.core.graph.paths import Ref
 from zoo.core.graph.plan import Plan, Planner
+from zoo.core.graph.verdict import examine
 from zoo.core.interfaces import Progress
 from zoo.core.recipe.demo import Budget, shrink
 from zoo.core.recipe.files import extend, locate, read_recipe
 from zoo.core.recipe.sections import RecipeChecker, default_root
 from zoo.core.recipe.spec import Recipe, Stage, Use
 from zoo.core.scoring.learned_motion import plan_motion
-from zoo.core.scoring.predictor import PICTURE, plan_prediction
+from zoo.core.scoring.predictor import plan_prediction
 from zoo.core.yaml_file import Tree
 
 
@@ -32,89 +34,25 @@ class Checked:
     plans: dict[str, Plan]
     prediction: tuple[Plan, Ref] | None
     demo: bool
-    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def findings(self) -> Findings:
-        # Shapes alone are instant at any size. A plugin that reads values needs real tensors.
-        for device in ("meta", "cpu"):
-            with torch.random.fork_rng(devices=[]), torch.enable_grad():
-                findings = self._dry_run(torch.device(device))
-            if not any("meta" in problem.message.lower() for problem in findings.problems):
-                break
+        findings = examine(self.recipe, self.plans, self.prediction)
         if findings.problems:
             raise RecipeError(findings.problems)
         return findings
-
-    def _dry_run(self, device: torch.device) -> Findings:
-        findings = Findings()
-        try:
-            for stage in self.recipe.stages:
-                dry_run(self.recipe, stage, self.plans[stage.name], findings, device)
-            findings.problems += self._unlike_copies(findings)
-            whole = all(len(self.plans[s.name].losses) == len(s.losses) for s in self.recipe.stages)
-            if self.prediction and whole and not findings.problems:
-                findings.problems += self._untrained(findings, self._predicted(findings, device))
-        except RecipeError as error:
-            findings.problems += error.problems
-        return findings
-
-    def _unlike_copies(self, findings: Findings) -> Iterable[Problem]:
-        shapes = {
-            name: [p.shape for p in net.parameters() if not nn.parameter.is_lazy(p)]
-            for name, net in findings.nets.items()
-        }
-        for name, spec in self.recipe.nets.items():
-            if name in shapes and spec.copy_of in shapes and shapes[name] != shapes[spec.copy_of or ""]:
-                yield spec.use.origin.problem("copy_of", f"a copy needs the same shapes as {spec.copy_of}")
-
-    def _predicted(self, findings: Findings, device: torch.device) -> Tensor:
-        assert self.prediction
-        (plan, ref), size = self.prediction, self.recipe.data.size
-        values = DryStep(plan, self.recipe, findings, device).run(
-            {PICTURE: blank(plan.needs[PICTURE], 2, size, device)}
-        )
-        try:
-            depth = values.get(ref, "depth")
-            if not isinstance(depth, Tensor) or depth.shape != (2, 1, *size):
-                raise ZooError(f"must name one depth map of shape [B, 1, {size[0]}, {size[1]}]")
-        except ZooError as error:
-            raise RecipeError([self.recipe.origin.problem("predict", str(error))]) from error
-        return depth
-
-    def _untrained(self, findings: Findings, depth: Tensor) -> Iterable[Problem]:
-        """Idle parameters are an error where they matter, and worth a note where they do not."""
-        idle = {name: names for name, net in findings.nets.items() if (names := unreached(net))}
-        if depth.requires_grad:
-            depth.sum().backward()
-        self.notes = []
-        for name, names in idle.items():
-            net, origin = findings.nets[name], self.recipe.nets[name].use.origin
-            if needed := [n for n in names if net.get_parameter(n).grad is not None]:
-                message = f"no loss trains {_some(needed)} of {name}, on which the prediction depends"
-                yield self.recipe.origin.problem("predict", message)
-            elif len(names) == sum(p.requires_grad for p in net.parameters()):
-                yield origin.problem(
-                    "", "no loss reaches its parameters. If that is meant, add `frozen: true`."
-                )
-            else:
-                self.notes.append(
-                    f"No loss reaches {_some(names)} of {name}; the prediction does not use them."
-                )
 
 
 def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget | None = None) -> Checked:
     """Raises `RecipeError` with every problem at once. Reads no data."""
     file = locate(name)
-    tree, later = read_recipe(file), list[Tree]()
-    for override in overrides:  # a demo shrinks the chosen data file too, but not what the user set by hand
-        if isinstance(override.get("data"), str) and not later:
-            tree = extend(tree, override)
-        else:
-            later.append(override)
+    tree = read_recipe(file)
+    # A demo shrinks a data file that was chosen by name, but nothing that the user set by hand.
+    overrides = list(overrides)
+    named = [override for override in overrides if isinstance(override.get("data"), str)]
+    tree = reduce(extend, named, tree)
     tree = shrink(tree, demo) if demo else tree
-    for override in later:
-        tree = extend(tree, override)
+    tree = reduce(extend, [override for override in overrides if override not in named], tree)
     plugins = Plugins()
     checker = RecipeChecker(plugins.registry, default_root(), demo=demo is not None)
     for plugin in tree.get("plugins") or []:
@@ -135,14 +73,9 @@ def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget 
     prediction = plan_prediction(recipe.nets, recipe.predict, recipe.origin, problems, checker.failed)
     if not problems:
         plan_motion(recipe, problems)
-    checked = Checked(recipe, plugins, plans, None if problems else prediction, demo is not None)
     if problems:
-        try:
-            _ = checked.findings
-        except RecipeError as error:
-            problems += error.problems
-        raise RecipeError(problems)
-    return checked
+        raise RecipeError([*problems, *examine(recipe, plans, None).problems])
+    return Checked(recipe, plugins, plans, prediction, demo is not None)
 
 
 def _stage_problems(recipe: Recipe, stage: Stage, plan: Plan, incomplete: bool) -> Iterable[Problem]:
@@ -155,6 +88,16 @@ def _stage_problems(recipe: Recipe, stage: Stage, plan: Plan, incomplete: bool) 
             yield group.origin.problem("", unknown("net or loss", name, owners))
     for name in stage.losses.keys() & recipe.nets.keys() & stage.optimizer.groups.keys():
         yield stage.optimizer.groups[name].origin.problem("", "is both a net and a loss; rename one")
+    tree = schedule.use.origin.tree
+    for name, value in schedule.use.options.items() if schedule.steps and schedule.epochs else ():
+        with_steps = tree.where(name).file == tree.where("steps").file != tree.where("epochs").file
+        if with_steps and any(
+            isinstance(v, float) and v > (schedule.epochs or 0) for v in tree_leaves(value)
+        ):
+            message = (
+                f"counts in the {schedule.epochs:g} inherited epochs. To count in steps, add `epochs: null`."
+            )
+            yield schedule.use.origin.problem(name, message)
     yield from _trial(schedule.use, Progress(0.0, schedule.epochs or schedule.steps or 1))
     for use in (stage.optimizer.use, *stage.optimizer.groups.values()):
         yield from _trial(use, [nn.Parameter(torch.zeros(1))])
@@ -172,7 +115,3 @@ def _trial(use: Use, *subject: object) -> Iterable[Problem]:
             built(*subject)
     except Exception as error:
         yield use.origin.problem("", describe(error))
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3} more parameters" if len(names) > 3 else "")

@@ -10,6 +10,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from zoo.core.errors import ZooError
 from zoo.core.interfaces import Setup
 
 # Kinds whose Tensor parameters are filled from paths.
@@ -73,8 +74,23 @@ class Component:
 def _parameters(target: Any) -> list[inspect.Parameter]:
     if inspect.isclass(target) and target.__init__ is nn.Module.__init__:
         return []
-    parameters = inspect.signature(target, eval_str=True).parameters.values()
-    return [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    parameters = inspect.signature(target).parameters.values()
+    return [_evaluated(p, target) for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+
+
+def _evaluated(parameter: inspect.Parameter, target: Any) -> inspect.Parameter:
+    """Postponed annotations, one at a time: a return type may well be imported only for type checkers."""
+    if not isinstance(parameter.annotation, str):
+        return parameter
+    function = inspect.unwrap(target.__init__ if inspect.isclass(target) else target)
+    try:
+        return parameter.replace(
+            annotation=eval(parameter.annotation, {"Tensor": Tensor} | function.__globals__)
+        )
+    except NameError as error:
+        raise ZooError(
+            f"the annotation of `{parameter.name}` must be importable when zoo runs: {error}"
+        ) from error
 
 
 def _as_input(parameter: inspect.Parameter) -> Input | None:

@@ -80,6 +80,8 @@ def _import_file(file: Path) -> ModuleType:
     # The name follows the content, so that an edited file is run again and an unchanged one is not.
     source = file.read_bytes()
     name = "zoo_plugin_" + hashlib.sha256(bytes(file.resolve()) + source).hexdigest()[:16]
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))  # for the modules beside it
     if name not in sys.modules:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(file)

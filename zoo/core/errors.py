@@ -62,6 +62,16 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     return f'no {what} "{name}". ' + (f"Choose from: {', '.join(choices)}." if choices else "There are none.")
 
 
+def user_path(path: str | Path) -> Path:
+    """With `~` expanded."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError as error:
+        raise ZooError(
+            f"{path} names a user who has no home here. Did you mean ~/{str(path)[1:]}?"
+        ) from error
+
+
 def describe(error: BaseException) -> str:
     """One line for an exception raised by someone else's code."""
     if isinstance(error, ZooError):

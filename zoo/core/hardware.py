@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import torch
@@ -37,6 +38,11 @@ def repays_compiling(setting: Literal["auto"] | bool, device: torch.device, step
     if setting != "auto":
         return setting
     return device.type == "cuda" and steps >= STEPS_THAT_REPAY_COMPILING
+
+
+def convolutions(*, tf32: bool, tuned: bool) -> AbstractContextManager:
+    """TF32 keeps ten bits of a number. Tuning tries every algorithm, which pays where shapes repeat."""
+    return torch.backends.cudnn.flags(enabled=True, benchmark=tuned, allow_tf32=tf32)
 
 
 def keep_freed_memory() -> None:

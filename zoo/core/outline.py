@@ -26,7 +26,7 @@ def outline(checked: Checked) -> dict[str, Any]:
         "predict": recipe.predict,
         "oracle": recipe.oracle,
     }
-    return about | {"nets": nets, "stages": stages, "notes": checked.notes}
+    return about | {"nets": nets, "stages": stages, "notes": checked.findings.notes}
 
 
 def _stage(checked: Checked, stage: Stage) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from zoo.core.batch import Batch
 from zoo.core.component import Component
+from zoo.core.graph.bridge import sparing
 from zoo.core.graph.dry_run import shapes_of, unreached
 from zoo.core.graph.paths import Value, as_list
 from zoo.core.graph.step import as_module, loss_terms
@@ -180,7 +181,8 @@ def _require_finite(module: nn.Module, arguments: Mapping[str, Value], run: Run)
     )
     for leaf in leaves:
         leaf.grad = None
-    total = torch.stack([tensor.float().mean() for tensor in run(module, arguments, False)]).sum()
+    with sparing(arguments):
+        total = torch.stack([tensor.float().mean() for tensor in run(module, arguments, False)]).sum()
     require(total.isfinite(), f"The result is {total}.")
     if leaves:
         require(total.requires_grad, "The result has no gradient.")

@@ -17,7 +17,7 @@ from filelock import FileLock
 from zoo.core.data.dataset import Clip
 from zoo.core.data.located import Frame, Located
 from zoo.core.data.pictures import resize_depth, resize_picture
-from zoo.core.errors import UnreadableFile, ZooError
+from zoo.core.errors import UnreadableFile, ZooError, user_path
 from zoo.core.recipe.resolved import use_entry
 
 FORMAT = 1
@@ -34,7 +34,7 @@ class Cached:
 
 def cache_folder() -> Path:
     if folder := os.environ.get("ZOO_CACHE"):
-        return Path(folder).expanduser()
+        return user_path(folder)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zoo"
 
 

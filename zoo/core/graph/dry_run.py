@@ -1,6 +1,5 @@
 """A step forward and backward without data, which learns every shape and finds what no loss trains."""
 
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,13 +10,17 @@ from torch import Tensor, nn
 from zoo.core.batch import Batch
 from zoo.core.camera import Camera
 from zoo.core.errors import Problem, RecipeError, ZooError, describe
+from zoo.core.graph.bridge import Bridged
 from zoo.core.graph.paths import Value, as_list
 from zoo.core.graph.plan import Call, Need, Plan
 from zoo.core.graph.step import Step, Values, build_module
-from zoo.core.graph.streams import Loaded
+from zoo.core.graph.streams import Loaded, Stream
 from zoo.core.interfaces import Setup, Shape
 from zoo.core.recipe.sections import FIELDS
-from zoo.core.recipe.spec import Origin, Recipe, Stage
+from zoo.core.recipe.spec import Origin, Recipe, Stage, Use
+from zoo.core.registry import NET_KINDS
+
+META = torch.device("meta")
 
 
 @dataclass
@@ -29,27 +32,48 @@ class Findings:
     loss_setups: dict[str, dict[str, Setup]] = field(default_factory=dict)
     shapes: dict[str, dict[str, Shape | list[Shape]]] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    bridged: dict[tuple[str, str], Bridged] = field(default_factory=dict)  # by stage and plugin
+    notes: list[str] = field(default_factory=list)
+    bridge_all: bool = False
+
+    def habits(self, stage: str | None = None) -> list[str]:
+        """What keeps a stage, or any stage, from being one graph."""
+        found = (
+            f"{name} {b.habit}" for (own, name), b in self.bridged.items() if b.habit and stage in (own, None)
+        )
+        return list(dict.fromkeys(found))
 
 
 class DryStep(Step):
     """Builds each module once its inputs are known, and blames the recipe's line for any failure."""
 
-    def __init__(self, plan: Plan, recipe: Recipe, findings: Findings, device: torch.device) -> None:
+    def __init__(self, plan: Plan, recipe: Recipe, findings: Findings, stage: str = "") -> None:
         super().__init__(plan, recipe.nets, findings.nets)
-        self.size, self.findings, self.device = recipe.data.size, findings, device
+        self.size, self.findings, self.stage = recipe.data.size, findings, stage
         self.loss_setups: dict[str, Setup] = {}
-        self.progress = self.progress.to(device)
+        self.progress = self.progress.to(META)
+
+    def build(self, use: Use, setup: Setup) -> nn.Module:
+        """Only zoo's own components are known to be safe on shapes alone."""
+        if use.component.target.__module__.startswith("zoo.") and not self.findings.bridge_all:
+            with META:
+                return build_module(use, setup).to(META)
+        return Bridged(build_module(use, setup), per_sample=use.component.kind in NET_KINDS)
+
+    def watch(self, use: Use, module: nn.Module) -> nn.Module:
+        if isinstance(module, Bridged):
+            self.findings.bridged[self.stage, use.component.name] = module
+        return module
 
     def call_net(self, name: str, arguments: dict[str, Value], count: int) -> Mapping[str, Value]:
         spec = self.net_specs[name]
         with _blaming(spec.use.origin, "", arguments):
             if name not in self.findings.nets:
                 setup = self.findings.net_setups[name] = Setup(self.size, shapes_of(arguments))
-                with self.device:
-                    self.findings.nets[name] = build_module(spec.use, setup).to(self.device)
+                self.findings.nets[name] = self.build(spec.use, setup)
                 if spec.frozen:
                     self.findings.nets[name].requires_grad_(False)
-            outputs = self.findings.nets[name](**arguments)
+            outputs = self.watch(spec.use, self.findings.nets[name])(**arguments)
             if not isinstance(outputs, Mapping) or not outputs:
                 raise ZooError(f"a net must return a dict of named outputs, not {type(outputs).__name__}")
             for key, output in outputs.items():
@@ -71,8 +95,7 @@ class DryStep(Step):
             arguments = {p: self.loss_argument(name, p, values) for p in self.plan.losses[name]}
             with _blaming(use.origin, "", arguments):
                 setup = self.loss_setups[name] = Setup(self.size, shapes_of(arguments))
-                with self.device:
-                    self.losses[name] = build_module(use, setup).to(self.device)
+                self.losses[name] = self.watch(use, self.build(use, setup))
                 terms = super().call_loss(name, values)
                 if not terms[name].requires_grad:
                     raise ZooError("trains nothing: no gradient flows from it to any parameter")
@@ -81,30 +104,38 @@ class DryStep(Step):
             self.findings.problems += error.problems
             return {}
 
+    def make_stream(self, name: str, loaded: Mapping[str, Loaded], values: Values) -> Stream:
+        with _blaming(self.plan.streams[name].origin, "image"):
+            spec, ref = self.plan.streams[name], self.plan.needs[name].image
+            if ref and spec.parent:
+                shape, wanted = (
+                    as_list(values.get(ref, "image"))[0].shape,
+                    values.streams[spec.parent].field("image").shape,
+                )
+                if shape != wanted:
+                    raise ZooError(
+                        f"must have the shape of {spec.parent}.image, {list(wanted)}, not {list(shape)}"
+                    )
+            return super().make_stream(name, loaded, values)
+
     def augment(self, stream: str, batch: Batch) -> Batch:
         for use in self.plan.streams[stream].augment:
             with _blaming(use.origin, ""):
                 shape = batch.image.shape
-                batch = build_module(use, Setup(self.size)).to(self.device)(batch)
+                batch = self.watch(use, self.build(use, Setup(self.size)))(batch)
                 if not isinstance(batch, Batch) or batch.image.shape != shape:
                     raise ZooError("an augmentation must return a zoo.Batch with images of the same shape")
         return batch
 
 
-def dry_run(recipe: Recipe, stage: Stage, plan: Plan, findings: Findings, device: torch.device) -> None:
+def dry_run(recipe: Recipe, stage: Stage, plan: Plan, findings: Findings) -> None:
     """Afterwards, the parameters in `findings.nets` that this stage trains have a gradient."""
-    batches = {name: plan.streams[name].batch or 1 for name in plan.loaded}
-    if device.type != "meta":  # real arithmetic is slow: keep only the batches' ratios, and their evenness
-        common = math.gcd(*batches.values())
-        batches = {name: size // common * min(common, 2 + common % 2) for name, size in batches.items()}
-    step = DryStep(plan, recipe, findings, device)
+    step = DryStep(plan, recipe, findings, stage.name)
     step.loss_specs = stage.losses
-    values = step.run(
-        {n: blank(plan.needs[n], size, recipe.data.size, device) for n, size in batches.items()}
-    )
+    values = step.run(blank_batches(plan, recipe.data.size, META))
     terms = step.terms(values)
     findings.loss_setups[stage.name] = step.loss_setups
-    findings.shapes[stage.name] = _offered(plan, values)
+    findings.shapes[stage.name] = _offered(values)
     if not terms:
         return
     with _blaming(stage.origin, "losses"):
@@ -116,10 +147,20 @@ def dry_run(recipe: Recipe, stage: Stage, plan: Plan, findings: Findings, device
 
 
 def unreached(module: nn.Module) -> list[str]:
-    return [name for name, p in module.named_parameters() if p.requires_grad and p.grad is None]
+    return [name for name, p in parameters_of(module).items() if p.requires_grad and p.grad is None]
 
 
-def blank(need: Need, count: int, size: tuple[int, int], device: torch.device) -> Loaded:
+def parameters_of(module: nn.Module) -> dict[str, nn.Parameter]:
+    return dict((module.inner if isinstance(module, Bridged) else module).named_parameters())
+
+
+def blank_batches(plan: Plan, size: tuple[int, int], device: torch.device) -> dict[str, Loaded]:
+    return {
+        name: _blank(plan.needs[name], plan.streams[name].batch or 1, size, device) for name in plan.loaded
+    }
+
+
+def _blank(need: Need, count: int, size: tuple[int, int], device: torch.device) -> Loaded:
     """Random frames with a plain camera, in the form that the feed delivers."""
     frames = 1 + len(need.offsets)
     loaded = {"frames": torch.randint(256, (frames, count, *size, 3), dtype=torch.uint8, device=device)}
@@ -134,11 +175,10 @@ def blank(need: Need, count: int, size: tuple[int, int], device: torch.device) -
     return loaded
 
 
-def _offered(plan: Plan, values: Values) -> dict[str, Shape | list[Shape]]:
-    """The shape of every path that the step computes, at the recipe's own batch sizes."""
+def _offered(values: Values) -> dict[str, Shape | list[Shape]]:
+    """The shape of every path that the step computes."""
     shapes: dict[str, Shape | list[Shape]] = {}
     for name, stream in values.streams.items():
-        lead = (*stream.lead[:-1], plan.streams[plan.root(name)].batch or 1)
         present = [
             f for f in FIELDS if (stream.offsets if f == "offsets" else getattr(stream.batch, f) is not None)
         ]
@@ -146,7 +186,7 @@ def _offered(plan: Plan, values: Values) -> dict[str, Shape | list[Shape]]:
         for (owner, net), outputs in values.outputs.items():
             paths |= {f"{name}.{net}.{key}": output for key, output in outputs.items() if owner == name}
         for path, value in paths.items():
-            each = [(*lead, *tensor.shape[len(lead) :]) for tensor in as_list(value)]
+            each = [tuple(tensor.shape) for tensor in as_list(value)]
             shapes[path] = each[0] if isinstance(value, Tensor) else each
     return shapes
 

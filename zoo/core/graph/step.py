@@ -94,7 +94,7 @@ class Step(nn.Module):
             if isinstance(item, Call):
                 self._call(item, values)
             else:
-                values.streams[item] = self._stream(item, loaded, values)
+                values.streams[item] = self.make_stream(item, loaded, values)
         return values
 
     def terms(self, values: Values) -> dict[str, Tensor]:
@@ -139,7 +139,7 @@ class Step(nn.Module):
     def augment(self, stream: str, batch: Batch) -> Batch:
         return self.augmentations[stream](batch) if stream in self.augmentations else batch
 
-    def _stream(self, name: str, loaded: Mapping[str, Loaded], values: Values) -> Stream:
+    def make_stream(self, name: str, loaded: Mapping[str, Loaded], values: Values) -> Stream:
         spec, need = self.plan.streams[name], self.plan.needs[name]
         if spec.parent is None:
             stream = load_stream(loaded[name], need)

@@ -35,7 +35,10 @@ def shrink(tree: Tree, budget: Budget) -> Tree:
     tree = merge(tree, as_tree(changes, tree.start))
     if not isinstance(tree.get("demo"), Tree):
         return tree
-    owners = {*_entries(tree, "nets"), *(name for part in (tree, *stages.values()) for name in _entries(part, "losses"))}
+    owners = {
+        *_entries(tree, "nets"),
+        *(name for part in (tree, *stages.values()) for name in _entries(part, "losses")),
+    }
     return merge(tree, _applicable(tree["demo"], tree, owners))
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 from torch import nn
 
-from zoo.core.component import Component
-from zoo.core.errors import Problem, ZooError, describe, unknown
+from zoo.core.component import WIRED_KINDS, Component
+from zoo.core.errors import Problem, ZooError, describe, unknown, user_path
 from zoo.core.recipe.files import as_tree
 from zoo.core.recipe.spec import Origin, Use
 from zoo.core.registry import Registry
@@ -103,6 +103,11 @@ class Checker:
                 isinstance(p, str) for p in (paths if isinstance(paths, list) else [paths])
             ):
                 self.complain(origin, name, f"expected a path such as source.image, not {paths!r}")
+        for name, value in (
+            (options or {}).items() if component.kind in WIRED_KINDS and not component.inputs else ()
+        ):
+            if component.options[name].annotation is inspect.Parameter.empty and isinstance(value, str):
+                self.complain(origin, name, f"to be filled from a path, `{name}` must be annotated `Tensor`")
         if options is None or keys is None or len(self.problems) > before:
             return None
         return Use(component, options, inputs, origin), keys
@@ -149,7 +154,7 @@ class Checker:
         if not isinstance(value, Path):
             return value
         folders = [file.parent if file else Path(), self.root, Path()]
-        places = [(folder / value.expanduser()).resolve() for folder in folders if folder]
+        places = [(folder / user_path(value)).resolve() for folder in folders if folder]
         return next((place for place in places if place.exists()), places[1 if self.root else 0])
 
 

@@ -1,10 +1,10 @@
 """Reading recipe files: `extends`, data files and `key=value` overrides, merged into one tree."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from zoo.core.errors import Problem, RecipeError, Where, ZooError, unknown
+from zoo.core.errors import Problem, RecipeError, Where, ZooError, unknown, user_path
 from zoo.core.yaml_file import Tree, parse_yaml, read_yaml
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -27,7 +27,7 @@ def shipped_data() -> dict[str, Path]:
 
 def locate(name: str | Path, beside: Path | None = None, *, data: bool = False) -> Path:
     """The file meant by a path (from the folder of `beside`) or by the name of a shipped file."""
-    path = (beside.parent if beside else Path()) / Path(name).expanduser()
+    path = (beside.parent if beside else Path()) / user_path(name)
     for file in (path, Path(f"{path}.yaml")):
         # A user's source_only.yaml may extend the shipped recipe of the same name.
         if file.is_file() and not (beside and file != path and file.samefile(beside)):
@@ -81,13 +81,33 @@ def extend(
     where = child.where("plugins")
     if files := _names(child, "plugins"):
         folder = where.file.parent if where.file else Path()
-        paths = [str((folder / Path(file).expanduser()).resolve()) for file in files]
+        paths = [str((folder / user_path(file)).resolve()) for file in files]
         child.put("plugins", list(dict.fromkeys([*(base.get("plugins") or []), *paths])), where)
     if isinstance(child.get("data"), str):
         file = _locate_at(child, "data", child["data"], data=True)
         child["data"] = _read(file, True, _chain, [] if _seen is None else _seen)
         child["data"].whole = True
-    return merge(base, child)
+    merged = merge(base, child)
+    if isinstance(stages := merged.get("stages"), Tree) and stages:
+        own = child.get("stages") or {}
+        found = _overruled(child, list(stages.values()), list(own.values()) if isinstance(own, Tree) else [])
+        advice = f"has no effect, as every stage sets it. Use stages.{next(reversed(stages))}."
+        if problems := [Problem(where, path, advice + path) for path, where in found]:
+            raise RecipeError(problems)
+    return merged
+
+
+def _overruled(top: Tree, stages: list[Any], restated: list[Any]) -> Iterator[tuple[str, Where]]:
+    """A child's top-level values that every stage overrules, unless the child's own stages do so."""
+    for key, value in top.items():
+        inner, again = (
+            [t[key] for t in trees if isinstance(t, Tree) and key in t] for trees in (stages, restated)
+        )
+        if len(inner) == len(stages):
+            if isinstance(value, Tree):
+                yield from ((f"{key}.{path}", where) for path, where in _overruled(value, inner, again))
+            elif not again:
+                yield key, top.where(key)
 
 
 def merge(base: Tree, child: Tree) -> Tree:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zoo.core.errors import RecipeError, ZooError, describe, unknown
+from zoo.core.errors import RecipeError, ZooError, describe, unknown, user_path
 from zoo.core.recipe.entries import Checker, own_keys
 from zoo.core.recipe.files import as_tree, merge
 from zoo.core.recipe.spec import (
@@ -123,13 +123,7 @@ class RecipeChecker(Checker):
         if top.tree.get("stages") is None:
             yield ONLY_STAGE, Origin(shared, "")
             return
-        own = dict(self.named(top, "stages", required=True))
-        for path in _silenced(shared, [origin.tree for origin in own.values()]) if own else ():
-            example = f"stages.{next(reversed(own))}.{path}"
-            self.complain(
-                Origin(as_tree({}), ""), path, f"has no effect, as every stage sets it. Use {example}."
-            )
-        for name, origin in own.items():
+        for name, origin in self.named(top, "stages", required=True):
             yield name, Origin(merge(shared, origin.tree), origin.key)
 
     def _stage(self, name: str, origin: Origin) -> Stage | None:
@@ -202,7 +196,7 @@ class RecipeChecker(Checker):
 
 
 def default_root() -> Path | None:
-    return Path(root).expanduser().resolve() if (root := os.environ.get("ZOO_DATA")) else None
+    return user_path(root).resolve() if (root := os.environ.get("ZOO_DATA")) else None
 
 
 def _present(entries: dict[str, Any]) -> dict[str, Any]:
@@ -214,14 +208,3 @@ def _only(tree: Tree, *keys: str) -> Tree:
     for key in tree.keys() - set(keys):
         del part[key]
     return part
-
-
-def _silenced(shared: Tree, stages: list[Tree]) -> Iterator[str]:
-    """Overrides of the top level that every stage overrules."""
-    for key, value in shared.items():
-        if all(key in stage for stage in stages):
-            own = [stage[key] for stage in stages]
-            if all(isinstance(tree, Tree) for tree in (value, *own)):
-                yield from (f"{key}.{path}" for path in _silenced(value, own))
-            elif shared.where(key).file is None:
-                yield key

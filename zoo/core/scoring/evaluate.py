@@ -18,7 +18,7 @@ from zoo.core.interfaces import Scorer
 from zoo.core.scoring.learned_motion import MotionModel
 from zoo.core.scoring.predictor import Predictor
 from zoo.core.scoring.protocol import Protocol
-from zoo.core.scoring.scored import NEIGHBOURS, Scored
+from zoo.core.scoring.scored import NEIGHBOURS, Scored, Scores
 
 BATCH = 8
 EXAMPLES = 3
@@ -48,6 +48,8 @@ class Tally:
     def add(self, scored: Scored) -> dict[str, Tensor]:
         """Score one picture, and return the metrics' maps of it."""
         results = [scores for scorer in self.scorers if (scores := scorer(scored))]
+        if wrong := [type(scores).__name__ for scores in results if not isinstance(scores, Scores)]:
+            raise ZooError(f"a metric must return zoo.Scores or None, not {wrong[0]}")
         self.pictures += bool(results)
         for scores in results:
             for name, value in scores.values.items():
@@ -95,19 +97,8 @@ class TestSet:
     ) -> Evaluation:
         """`references` are fixed depth maps, scored against the labels beside the model."""
         tally, others = Tally(self.scorers), {name: Tally(self.scorers) for name in references}
-        candidates = [s for s in self.store.samples if self._neighbours(s)] or self.store.samples
-        shown = {candidates[(2 * index + 1) * len(candidates) // (2 * EXAMPLES)] for index in range(EXAMPLES)}
-        examples = []
-        for done, (sample, scored) in enumerate(predictions(self.store, predictor), 1):
-            scored = replace(scored, protocol=self.protocol, truth=self.truth(sample, predictor.device))
-            if rows := self._neighbours(sample):
-                clip = torch.from_numpy(self.store.pictures.array[rows]).to(predictor.device)
-                learned = (
-                    motion(clip, scored.intrinsics) if motion and scored.intrinsics is not None else None
-                )
-                if learned is not None:  # its translation goes with depth before the focal scaling
-                    learned[:, :3, 3] *= predictor.scale_for(self.store.cameras[sample[0]])
-                scored = replace(scored, neighbours=clip[1:], motion=learned)
+        shown, examples = {self.store.samples[index] for index in self._typical(EXAMPLES)}, []
+        for done, (sample, scored) in enumerate(self._scored(predictor, motion), 1):
             maps = tally.add(scored)
             for name, depth in references.items() if scored.truth is not None else ():
                 others[name].add(Scored(depth.to(predictor.device), self.protocol, scored.truth))
@@ -116,6 +107,11 @@ class TestSet:
             self.plugins.progress(f"Scoring {self.data.name}", done, len(self.store))
         baselines = {name: other.nested() for name, other in others.items() if other.pictures}
         return Evaluation(self.results(tally) | ({"baselines": baselines} if baselines else {}), examples)
+
+    def rehearse(self, predictor: Predictor, motion: MotionModel | None) -> None:
+        """Score one picture, so that a faulty metric or label fails before training rather than after."""
+        for _, scored in self._scored(predictor, motion, self._typical(1)):
+            Tally(self.scorers).add(scored)
 
     def results(self, tally: Tally) -> dict[str, Any]:
         about = {"pictures": tally.pictures, "protocol": self.protocol_name, "data": self.data.describe()}
@@ -134,6 +130,29 @@ class TestSet:
             return None
         left, top, right, bottom = self.data.box(*depth.shape)
         return torch.tensor(depth[top:bottom, left:right], dtype=torch.float32, device=device)
+
+    def _scored(
+        self, predictor: Predictor, motion: MotionModel | None, chosen: np.ndarray | None = None
+    ) -> Iterator[tuple[Frame, Scored]]:
+        for sample, scored in predictions(self.store, predictor, chosen):
+            scored = replace(scored, protocol=self.protocol, truth=self.truth(sample, predictor.device))
+            if rows := self._neighbours(sample):
+                clip = torch.from_numpy(self.store.pictures.array[rows]).to(predictor.device)
+                scored = replace(scored, neighbours=clip[1:])
+                if motion and scored.intrinsics is not None:
+                    learned = motion(clip, scored.intrinsics)
+                    learned[:, :3, 3] *= predictor.scale_for(
+                        self.store.cameras[sample[0]]
+                    )  # as the depth was
+                    scored = replace(scored, motion=learned)
+            yield sample, scored
+
+    def _typical(self, count: int) -> np.ndarray:
+        """Evenly spaced samples, from those with neighbours if there are any."""
+        indices = [i for i, s in enumerate(self.store.samples) if self._neighbours(s)] or range(
+            len(self.store)
+        )
+        return np.array([indices[(2 * k + 1) * len(indices) // (2 * count)] for k in range(count)])
 
     def _neighbours(self, sample: Frame) -> list[int]:
         rows = [self.store.pictures.rows.get(frame) for frame in self.store.clip(sample, NEIGHBOURS)]

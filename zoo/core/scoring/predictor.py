@@ -15,6 +15,7 @@ from zoo.core.errors import Problem, RecipeError, ZooError
 from zoo.core.graph.paths import Ref, as_list
 from zoo.core.graph.plan import Plan, Planner
 from zoo.core.graph.step import Step, build_module
+from zoo.core.hardware import convolutions
 from zoo.core.interfaces import Setup
 from zoo.core.recipe.files import as_tree
 from zoo.core.recipe.resolved import use_entry
@@ -34,7 +35,7 @@ def plan_prediction(
     problems: list[Problem],
     failed: Iterable[str] = (),
 ) -> tuple[Plan, Ref] | None:
-    planner = Planner({PICTURE: StreamSpec(origin, [], batch=1)}, nets, failed=failed)
+    planner = Planner({PICTURE: StreamSpec(origin, [], batch=2)}, nets, failed=failed)
     with planner.collecting(origin, "predict"):
         ref = planner.require(f"{PICTURE}.{path}")
         if ref.net is None or planner.plan().needs[PICTURE].fields != {"image"}:
@@ -59,7 +60,8 @@ class Predictor(nn.Module):
         nets: Mapping[str, nn.Module],
         setups: Mapping[str, Setup],
         camera: Camera | None,
-        focal_scaling: bool = True,
+        focal_scaling: bool,
+        device: torch.device,
     ) -> None:
         super().__init__()
         problems: list[Problem] = []
@@ -69,7 +71,7 @@ class Predictor(nn.Module):
         plan, self.ref = planned
         self.path, self.setups, self.camera, self.focal_scaling = path, setups, camera, focal_scaling
         self.size = setups[plan.nets[0]].size
-        self.step = Step(plan, specs, nets).to(next(nets[plan.nets[0]].parameters(), torch.empty(0)).device)
+        self.step = Step(plan, specs, nets).to(device)
 
     @property
     def device(self) -> torch.device:
@@ -82,7 +84,8 @@ class Predictor(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         """`[B, H, W, 3]` uint8 at the model's size to `[B, 1, H, W]` metres for the training camera."""
-        values = self.step.run({PICTURE: {"frames": frames.to(self.device)[None]}})
+        with convolutions(tf32=False, tuned=False):
+            values = self.step.run({PICTURE: {"frames": frames.to(self.device)[None]}})
         return as_list(values.get(self.ref, "depth"))[0].float()
 
     def scale_for(self, camera: Camera | None) -> float:
@@ -132,7 +135,7 @@ def load_predictor(model: Path, registry: Registry, device: torch.device) -> Pre
         load_weights(nets[name], state["weights"][name], f"{name} in {file}")
         place(nets[name], device)
     camera = state["camera"] and Camera(**state["camera"])
-    return Predictor(state["predict"], specs, nets, setups, camera, state["focal_scaling"]).eval()
+    return Predictor(state["predict"], specs, nets, setups, camera, state["focal_scaling"], device).eval()
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) -> None:

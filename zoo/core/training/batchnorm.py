@@ -1,6 +1,6 @@
 """BatchNorm statistics for scoring and saving."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import torch
 from torch import nn
@@ -17,12 +17,11 @@ def batchnorms(modules: Iterable[nn.Module]) -> list[_BatchNorm]:
 
 
 @torch.no_grad()
-def recalibrate(predictor: Predictor, feed: Feed, trained: Mapping[str, nn.Module]) -> None:
+def recalibrate(predictor: Predictor, feed: Feed, layers: list[_BatchNorm]) -> None:
     """Average the statistics over plain source and target pictures, with every target counted alike.
 
     Running statistics mostly remember the last few steps: one target, its neighbours and augmentations.
     """
-    layers = batchnorms(net for name, net in trained.items() if name in predictor.step.nets)
     if not layers or not feed.supplies:
         return
     momenta = [layer.momentum for layer in layers]

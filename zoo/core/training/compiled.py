@@ -1,6 +1,7 @@
 """The step as one compiled graph, replayed as a CUDA graph, wherever its plugins allow that."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,33 +14,38 @@ Forward = Callable[[Batches], tuple[Tensor, dict[str, Tensor]]]
 
 
 class CompiledStep:
-    """Tracing fails before anything has run, so the slower form can take over the very same step."""
+    """Tracing fails before anything has run, so the next slower form can take over the very same step."""
 
-    def __init__(self, step: Step, notice: Callable[[str], None], backend: str = "inductor") -> None:
+    def __init__(
+        self, step: Step, notice: Callable[[str], None], *, whole: bool = True, backend: Any = "inductor"
+    ) -> None:
+        from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
+        from torch._functorch import config
+
+        config.force_non_lazy_backward_lowering = True  # so that the backward pass cannot fail later
         torch.compiler.reset()  # each stage is a new graph, and should not count as a recompilation
-        self.step, self.notice, self.backend = step, notice, backend
-        self.graphed = step.progress.is_cuda and backend == "inductor"
-        mode = "reduce-overhead" if self.graphed else None
-        self.forward: Forward = torch.compile(step, fullgraph=True, dynamic=False, mode=mode, backend=backend)
-        self.proven = False
+        self.notice, self.failures = notice, (TorchDynamoException, FailOnRecompileLimitHit)
+        mode = "reduce-overhead" if step.progress.is_cuda and backend == "inductor" else None
+        self.forms: list[tuple[Any, str]] = [
+            (torch.compile(step, fullgraph=True, dynamic=False, mode=mode, backend=backend), ""),
+            (torch.compile(step, backend=backend), "in pieces, with no CUDA graph"),
+            (step, "uncompiled"),
+        ][0 if whole else 1 :]
 
     def __call__(self, batches: Batches) -> tuple[Tensor, dict[str, Tensor]]:
-        if self.graphed:
-            torch.compiler.cudagraph_mark_step_begin()
-        if self.proven:
-            return self.forward(batches)
-        self.proven = True
+        torch.compiler.cudagraph_mark_step_begin()
         try:
-            return self.forward(batches)
-        except torch._dynamo.exc.TorchDynamoException as error:
+            return self.forms[0][0](batches)
+        except self.failures as error:
+            del self.forms[0]
             self.notice(
-                f"{self._culprit(error)} cannot be compiled ({describe(error)}). Training is still "
-                "correct, but runs without fused kernels or a CUDA graph, so a GPU step takes longer."
+                f"{_culprit(error)} cannot be compiled ({describe(error)}). "
+                f"Training is still correct, but slower: the step runs {self.forms[0][1]}."
             )
-            self.forward, self.graphed = self.step, False
-            return self.forward(batches)
+            return self(batches)
 
-    def _culprit(self, error: Exception) -> str:
-        stack = getattr(error, "real_stack", None) or []
-        own = [frame for frame in stack if not frame.filename.startswith(torch.__path__[0])]
-        return f"{own[-1].name} ({own[-1].filename}:{own[-1].lineno})" if own else "The step"
+
+def _culprit(error: Exception) -> str:
+    stack = getattr(error, "real_stack", None) or []
+    own = [frame for frame in stack if not frame.filename.startswith(torch.__path__[0])]
+    return f"{own[-1].name} ({own[-1].filename}:{own[-1].lineno})" if own else "The step"

@@ -61,7 +61,7 @@ class RunData:
 
     def camera(self) -> Camera | None:
         """The camera that the training labels were seen through."""
-        return self.labelled[-1].typical_camera() if self.labelled else None
+        return self.labelled[-1].typical_camera()
 
     def references(self, test: TestSet) -> dict[str, Tensor]:
         """Mean depth maps that a model must beat to have learnt anything from its input."""

@@ -92,15 +92,16 @@ class RunFolder:
     def checkpoints(self) -> list[Path]:
         """Oldest first."""
         files = (self.path / "checkpoints").glob("step-*.safetensors")
-        numbered = {
-            int(found[1]): file for file in files if (found := re.fullmatch(r"step-(\d+)", file.stem))
-        }
+        numbered = {int(found[1]): file for file in files if (found := re.match(r"step-(\d+)", file.stem))}
         return [numbered[step] for step in sorted(numbered)]
 
-    def save_checkpoint(self, step: int, state: dict[str, Any]) -> None:
-        write_state(self.path / "checkpoints" / f"step-{step:08d}.safetensors", CHECKPOINT, FORMAT, state)
+    def save_checkpoint(self, step: int, state: dict[str, Any], ends: str | None = None) -> None:
+        """A checkpoint that `ends` a stage is named after it, and is never pruned."""
+        name = f"step-{step:08d}" + (f"-{ends}" if ends else "")
+        write_state(self.path / "checkpoints" / f"{name}.safetensors", CHECKPOINT, FORMAT, state)
         for old in self.checkpoints()[:-CHECKPOINTS_KEPT]:
-            old.unlink()
+            if re.fullmatch(r"step-\d+", old.stem):
+                old.unlink()
 
     def last_checkpoint(self) -> dict[str, Any] | None:
         files = self.checkpoints()

@@ -55,12 +55,14 @@ class StageTrainer:
         checked: Checked,
         stage: Stage,
         step: Step,
+        nets: nn.ModuleDict,
         feed: Feed,
         predictor: Predictor,
         selection: Selection | None,
     ) -> None:
         self.recipe, self.plugins, self.stage = checked.recipe, checked.plugins, stage
         self.step, self.feed, self.predictor, self.selection = step, feed, predictor, selection
+        self.nets, self.is_one_graph = nets, not checked.findings.habits(stage.name)
         self.steps, self.done = count_steps(checked, stage, feed.supplies), 0
         self._train_mode()
         if any(map(nn.parameter.is_lazy, step.parameters())):  # lazy layers take their shapes from a batch
@@ -72,9 +74,11 @@ class StageTrainer:
         """`before` is the number of steps in earlier stages."""
         step, recipe = self.step, self.recipe
         compiled = repays_compiling(recipe.compile, self.feed.device, self.steps - self.done)
-        forward: Forward = CompiledStep(step, self.plugins.notice) if compiled else step
+        forward: Forward = (
+            CompiledStep(step, self.plugins.notice, whole=self.is_one_graph) if compiled else step
+        )
         updates = [update for module in step.modules() if (update := getattr(module, "after_step", None))]
-        updates += followers(step)
+        updates += followers(recipe, dict(self.nets), step.plan.nets)
         meter, saved = Meter(sum(supply.batch for supply in self.feed.supplies.values())), time.monotonic()
         for batches in self.feed.batches(range(self.done, self.steps)):
             step.progress.fill_(self.done / self.steps)
@@ -100,7 +104,7 @@ class StageTrainer:
                     save()
                     saved = time.monotonic()
         if self.selection and self.selection.state["weights"]:
-            step.nets.load_state_dict(self.selection.state["weights"])
+            self.nets.load_state_dict(self.selection.state["weights"])
             self.plugins.notice(f"Selected the weights of step {self.selection.state['step']}.")
         else:
             self._settle_batchnorm()
@@ -125,7 +129,7 @@ class StageTrainer:
     def _consider(self, step: int) -> dict[str, Any]:
         assert self.selection
         self._settle_batchnorm()
-        record = self.selection.consider(self.predictor.eval(), self.step.nets, step)
+        record = self.selection.consider(self.predictor.eval(), self.nets, step)
         self._train_mode()
         return record
 
@@ -143,5 +147,6 @@ class StageTrainer:
         calls = [call for call in plan.order if isinstance(call, Call) and call.net in used]
         seen = {plan.root(stream) for call in calls for stream in call.wiring}
         supplies = {name: supply for name, supply in self.feed.supplies.items() if name in seen}
-        trained = {name: net for name, net in self.step.nets.items() if not self.recipe.nets[name].frozen}
-        recalibrate(self.predictor, Feed(supplies, self.feed.seed, self.feed.device), trained)
+        adapting = {layer for layer in batchnorms(self.step.nets.values()) if layer.training}
+        layers = [layer for layer in batchnorms([self.predictor]) if layer in adapting]
+        recalibrate(self.predictor, Feed(supplies, self.feed.seed, self.feed.device), layers)

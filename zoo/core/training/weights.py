@@ -1,6 +1,6 @@
 """Weights that do not come from the optimiser: pretrained, from an earlier run, or from another net."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,13 +8,18 @@ from typing import Any
 import torch
 from torch import nn
 
+from zoo.core.camera import Camera
 from zoo.core.checked import Checked
 from zoo.core.errors import RecipeError, ZooError
-from zoo.core.graph.step import Step, build_module
+from zoo.core.graph.step import build_module
+from zoo.core.recipe.spec import Recipe
 from zoo.core.scoring import predictor
 from zoo.core.scoring.predictor import load_weights, place
 from zoo.core.tensor_file import read_state
+from zoo.core.training import folder
 from zoo.core.training.folder import RunFolder
+
+Nets = Mapping[str, nn.Module]
 
 
 def build_nets(checked: Checked, device: torch.device) -> dict[str, nn.Module]:
@@ -32,7 +37,7 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
     """Returns the copies that still have to take their originals' weights, when a stage first runs them."""
     recipe = checked.recipe
     try:
-        earlier = _weights_in(recipe.init) if recipe.init else {}
+        earlier = _earlier_state(recipe.init)["weights"] if recipe.init else {}
         if recipe.init and not earlier.keys() & nets.keys():
             raise ZooError(f"it holds the nets {', '.join(earlier)}, and this recipe has none by those names")
         for name in earlier.keys() & nets.keys():
@@ -49,23 +54,39 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
     return copies
 
 
-def followers(step: Step) -> list[Callable[[], object]]:
+def take_copies(checked: Checked, nets: Nets, running: Collection[str], waiting: set[str]) -> None:
+    """A copy that no stage runs, such as a moving average for prediction, starts with its original."""
+    ever_run = {name for plan in checked.plans.values() for name in plan.nets}
+    for name in sorted(waiting):
+        original = checked.recipe.nets[name].copy_of or ""
+        if (name if name in ever_run else original) in running:
+            load_weights(nets[name], nets[original].state_dict(), f"{original}, copied to {name},")
+            waiting.remove(name)
+
+
+def followers(recipe: Recipe, nets: Nets, running: Collection[str]) -> list[Callable[[], object]]:
     """For each copy with `follow`, an update that moves it that share of the way to its original."""
     updates: list[Callable[[], object]] = []
-    for name, net in step.nets.items():
-        spec = step.net_specs[name]
-        if spec.follow and spec.copy_of and spec.copy_of in step.nets:
+    for name, net in nets.items():
+        spec = recipe.nets[name]
+        if spec.follow and spec.copy_of and spec.copy_of in running:
             own, original = (
                 [tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
-                for module in (net, step.nets[spec.copy_of])
+                for module in (net, nets[spec.copy_of])
             )
             updates.append(partial(torch._foreach_lerp_, own, original, spec.follow))
     return updates
 
 
-def _weights_in(path: Path) -> dict[str, Any]:
-    """A run's last checkpoint has all of its nets, and a model file only those that predict."""
-    if path.is_dir() and (checkpoint := RunFolder(path).last_checkpoint()):
-        return checkpoint["nets"]
-    file = path / predictor.MODEL_FILE if path.is_dir() else path
-    return read_state(file, predictor.KIND, predictor.FORMAT)["weights"]
+def earlier_camera(recipe: Recipe) -> Camera | None:
+    """The camera that the metres of the `init` weights hold for, at this recipe's size."""
+    camera = _earlier_state(recipe.init)["camera"] if recipe.init else None
+    return Camera(**camera).resized(*recipe.data.size[::-1]) if camera else None
+
+
+def _earlier_state(path: Path) -> dict[str, Any]:
+    """A checkpoint has all of a run's nets, and a model file only those that predict."""
+    file = [path / predictor.MODEL_FILE, *RunFolder(path).checkpoints()][-1] if path.is_dir() else path
+    if file.name.startswith("step-"):
+        return read_state(file, folder.CHECKPOINT, folder.FORMAT)
+    return read_state(file, predictor.KIND, predictor.FORMAT)
