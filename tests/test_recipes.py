@@ -130,6 +130,8 @@ def test_all_errors_come_at_once_with_file_line_and_suggestion(tmp_path):
     [
         ("seed: 1\nseed: 2", 'mine.yaml:3 "seed" is repeated (first on line 2)'),
         ("losses:\n\tx: 1", "indent with spaces"),
+        ("losses:\n  supervised:\n    space:", 'mine.yaml:4 "space" has no value'),
+        ("seed:\N{NO-BREAK SPACE}1\nlog_every: 1", "no-break space"),
         ("optimiser: {lr: 1}", 'Did you mean "optimizer"?'),
         ("optimizer: {lr: fast}", "optimizer.lr: cannot be 'fast'"),
         ("optimizer: {lr: -1}", "Invalid learning rate"),

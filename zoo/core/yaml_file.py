@@ -24,6 +24,11 @@ _SPECIAL = {
     "float": r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|[0-9]+[eE][-+]?[0-9]+|\.inf)",
     "merge": r"<<",
 }
+_INVISIBLE = {
+    "\t": "indent with spaces, not tabs",
+    "\N{NO-BREAK SPACE}": "replace the no-break space near here with a plain one",
+    "```": "remove the Markdown fence",
+}
 _RESOLVERS = [(f"tag:yaml.org,2002:{tag}", re.compile(f"({text})$")) for tag, text in _SPECIAL.items()]
 
 
@@ -80,7 +85,9 @@ def parse_yaml(text: str | bytes, file: Path | None = None) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         message = ", ".join(filter(None, [error.context, error.problem]))
-        hint = " (indent with spaces, not tabs)" if "'\\t'" in message else ""
+        raw = text.encode() if isinstance(text, str) else text
+        nearby = b"\n".join(raw.splitlines()[max(0, line - 2) : line])
+        hint = next((f" ({advice})" for sign, advice in _INVISIBLE.items() if sign.encode() in nearby), "")
         raise RecipeError([Problem(Where(file, line), "", f"invalid YAML: {message}{hint}")]) from error
     except yaml.reader.ReaderError as error:
         message = f"not UTF-8 text ({error.reason} at byte {error.position}). Save it as UTF-8."
@@ -124,6 +131,8 @@ class _Converter:
             value = self.convert(value_node, nesting + 1)
             if key.value == "<<":
                 anchors += value if isinstance(value, list) else [value]
+            elif value is None and not value_node.value:  # it would delete the key, which few intend
+                raise self._error(key, f'"{key.value}" has no value. Give it one, or write null.')
             elif key.value in tree:
                 raise self._error(
                     key, f'"{key.value}" is repeated (first on line {tree.where(key.value).line})'
