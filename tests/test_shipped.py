@@ -51,7 +51,7 @@ def test_unmodified_crossadapt_runs_on_a_partial_download(name, tree, tmp_path, 
     metrics = command.json(
         "run", SHIPPED / f"{name}.yaml", "--data-root", tree, "--steps", "3", "--out", tmp_path
     )
-    assert "of 22,600" in command.err
+    assert "of the 22,600 frames" in command.err
     assert (metrics["steps"], metrics["trained_on"]["source"]["use"]) == (3, "kitti")
     assert all(test["photometric"]["l1_p"] > 0 for test in metrics["test"].values())
     assert name == "crossadapt_1to2" or metrics["test"]["vkitti"]["abs_rel"] > 0

@@ -88,11 +88,11 @@ class _Watch(TorchDispatchMode):
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if torch.Tag.data_dependent_output in function.tags:
             self.habit = "reads a tensor's value (.item(), or `if` on a tensor)"
-        elif torch.Tag.dynamic_output_shape in function.tags:
-            by_number = function is torch.ops.aten.index.Tensor and all(
-                i is None or i.dtype != torch.bool for i in args[1]
-            )
-            self.habit = (
-                self.habit if by_number else "makes a shape that depends on values (boolean indexing, say)"
-            )
+        elif torch.Tag.dynamic_output_shape in function.tags and not _indexes_by_number(function, args):
+            self.habit = "makes a shape that depends on values (boolean indexing, say)"
         return function(*args, **kwargs or {})
+
+
+def _indexes_by_number(function: Any, args: Any) -> bool:
+    is_indexing = function is torch.ops.aten.index.Tensor
+    return is_indexing and all(index is None or index.dtype != torch.bool for index in args[1])

@@ -141,9 +141,8 @@ class TestSet:
                 scored = replace(scored, neighbours=clip[1:])
                 if motion and scored.intrinsics is not None:
                     learned = motion(clip, scored.intrinsics)
-                    learned[:, :3, 3] *= predictor.scale_for(
-                        self.store.cameras[sample[0]]
-                    )  # as the depth was
+                    # Its translation must be scaled for the focal length as the depth was.
+                    learned[:, :3, 3] *= predictor.scale_for(self.store.cameras[sample[0]])
                     scored = replace(scored, motion=learned)
             yield sample, scored
 

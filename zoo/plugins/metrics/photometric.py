@@ -12,7 +12,7 @@ from zoo.plugins._pose_fit import fit_motion
 class Photometric:
     """How well a frame is rebuilt from the previous (p) and next (n) one: l1 and S = 1 - SSIM.
 
-    These are the scores of CrossAdapt's tables, at the model's size and over all pixels. Each pair's pose is
+    These are the scores of CrossAdapt's tables, on each picture that has both neighbours. Each pair's pose is
     fitted with the depth frozen, by the same procedure for every method. Beside them stand `no_warp`,
     `constant_depth` (a wall, with its own fitted pose) and, if the recipe names `learned_motion`,
     `learned_pose`. They are proxies: blur, a small frame gap and a plain sky all improve them.
