@@ -1,5 +1,7 @@
 """The `zoo` command. Each subcommand parses, calls the public API and prints."""
 
+import atexit
+import gc
 import sys
 from typing import Annotated
 
@@ -42,6 +44,7 @@ def _options(
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # collecting torch's objects at exit would only delay it
     try:
         app(prog_name="zoo")
     except ZooError as error:
