@@ -1,0 +1,2 @@
+extends: ../aligned.yaml
+stages: {adapt: {losses: {source: {use: l1}}}}

@@ -1,0 +1,3 @@
+extends: ../aligned.yaml
+stages: {adapt: {losses: {consistency: null}}}
+also_run: [target.encoder]
