@@ -40,7 +40,7 @@ losses:
     student: [source.student.depths, target.student.depths]
   reconstruction:  # Eq. 6-11. gap: the uncertainty is detached, and the motion to +-2 is twice that to +-1
     use: uncertainty_reconstruction
-    weight: 1  # mended: at 0.01 its gradient on the depth is a thousandth of the labels'
+    weight: 1  # mended: at 0.01 its gradient on the depth is 1/500 of the labels'
     guidance: 0.01
     smoothness: 0.001
     depth: target.teacher.depth
@@ -52,7 +52,7 @@ losses:
 
 optimizer: {use: adam, lr: 1e-4}
 schedule: {use: step_decay, epochs: 20, drop_at: [15], factor: 0.1}
-batchnorm: frozen  # mended: batch statistics would swing with each step's target
+batchnorm: frozen  # mended: so that statistics do not follow each step's target
 predict: student.depth
 
 metrics: {photometric: photometric}

@@ -24,7 +24,6 @@ ARGUMENTS = {
     "step_decay": {"options": {"drop_at": [15]}},
     "uavid": {"options": {"region": "china"}},
     "scenes": {"options": {"clips": 2, "frames": 3}},
-    "direct_alignment": {"inputs": lambda count: {"reference": torch.rand(count, 3, 64, 96)}},
 }
 
 

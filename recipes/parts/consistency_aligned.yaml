@@ -1,4 +1,4 @@
-# Mends a consistency recipe's second stage.
+# Detaches and realigns the anchor of a consistency recipe, and masks the fill. docs/results.md has its scores.
 batchnorm: joint
 focal_scaling: true
 stages:
