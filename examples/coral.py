@@ -1,19 +1,20 @@
 """A whole third-party loss. coral.yaml beside it puts it in the place of CrossAdapt's discriminator."""
 
+import torch
 from torch import Tensor
 
 import zoo
 
 
 def coral(source: Tensor, target: Tensor, scale: float = 0.25) -> Tensor:
-    """Match the channel covariances of two domains."""
-    return scale * (covariance(source) - covariance(target)).square().mean()
+    """Deep CORAL (Sun and Saenko, 2016): give both domains' `[B, C, H, W]` features one covariance."""
+    first, second = (centred(maps.transpose(0, 1).flatten(1)) for maps in (source, target))
+    return scale * torch.nn.functional.mse_loss(first @ first.T, second @ second.T)
 
 
-def covariance(features: Tensor) -> Tensor:
-    rows = features.movedim(1, -1).flatten(0, -2)
-    rows = rows - rows.mean(0)
-    return rows.T @ rows / (len(rows) - 1)
+def centred(channels: Tensor) -> Tensor:
+    """Scaled so that its product with its own transpose is the covariance."""
+    return (channels - channels.mean(1, keepdim=True)) / (channels.shape[1] - 1) ** 0.5
 
 
 @zoo.hookimpl

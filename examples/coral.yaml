@@ -2,5 +2,8 @@
 extends: crossadapt_1to3
 plugins: [./coral.py]
 losses:
+  coral:
+    use: coral
+    source: source.teacher.hidden
+    target: target.teacher.hidden
   adversarial: null
-  coral: {use: coral, weight: 0.5, source: source.teacher.hidden, target: target.teacher.hidden}
