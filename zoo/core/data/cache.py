@@ -15,6 +15,7 @@ import torch
 from filelock import FileLock
 
 from zoo.core.data.dataset import Clip
+from zoo.core.data.depth_file import known_metres
 from zoo.core.data.located import Frame, Located
 from zoo.core.data.pictures import resize_depth, resize_picture
 from zoo.core.errors import UnreadableFile, ZooError, user_path
@@ -133,11 +134,10 @@ class _Builder:
         return len(numbers)
 
     def _fitted(self, native: np.ndarray) -> np.ndarray:
-        left, top, right, bottom = self.data.box(*native.shape[:2])
-        native = native[top:bottom, left:right]
+        native = self.data.cropped(native)
         if not self.labels:
             return resize_picture(native, self.data.size)
-        depth = resize_depth(np.where(native > 0, native, 0), self.data.size)
+        depth = resize_depth(known_metres(native), self.data.size)
         depth = np.where(depth > np.finfo(np.float16).max, np.inf, depth)
         self.farthest.append(float(depth[np.isfinite(depth)].max(initial=0)))
         return depth

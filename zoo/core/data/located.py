@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from zoo.core.camera import Camera
 from zoo.core.data.dataset import Clip, DataContext
 from zoo.core.errors import MissingData, ZooError
@@ -29,8 +31,17 @@ class Located:
     def labelled(self) -> set[Frame]:
         return {(index, frame) for index, clip in enumerate(self.clips) for frame in clip.labelled}
 
-    def box(self, height: int, width: int) -> Box:
-        """The part of a picture that is brought to `size`: all of it, or the middle at the same aspect."""
+    def in_sequence(self) -> set[Frame]:
+        """Every frame that can be another's neighbour."""
+        return {(i, frame) for i, clip in enumerate(self.clips) if clip.stride for frame in clip.frames}
+
+    def cropped(self, array: np.ndarray) -> np.ndarray:
+        """The part of an `[H, W, ...]` picture or depth map that is brought to `size`."""
+        left, top, right, bottom = self._box(*array.shape[:2])
+        return array[top:bottom, left:right]
+
+    def _box(self, height: int, width: int) -> Box:
+        """All of the picture, or its middle at the aspect of `size`."""
         if self.spec.fit == "stretch":
             return 0, 0, width, height
         scale = min(height / self.size[0], width / self.size[1])
@@ -42,7 +53,9 @@ class Located:
         """The clip's camera once its frames are at `size`."""
         if clip.camera is None:
             return None
-        return clip.camera.cropped(*self.box(clip.camera.height, clip.camera.width)).resized(*self.size[::-1])
+        return clip.camera.cropped(*self._box(clip.camera.height, clip.camera.width)).resized(
+            *self.size[::-1]
+        )
 
     def describe(self) -> dict[str, Any]:
         """What results say about the data that they were measured on."""

@@ -35,9 +35,9 @@ class Store:
         if self.with_labels:
             self._keep(data.labelled().__contains__, "has a depth label")
         if offsets:
-            existing = {(index, frame) for index, clip in enumerate(data.clips) for frame in clip.frames}
+            existing = data.in_sequence()
             wanted = f"has neighbouring frames at offsets {list(offsets)}. This method needs video"
-            self._keep(lambda s: bool(data.clips[s[0]].stride) and existing.issuperset(self.clip(s)), wanted)
+            self._keep(lambda s: existing.issuperset(self.clip(s)), wanted)
         self.cameras = [data.camera(clip) for clip in data.clips]
         for index, frame in dict(self.samples).items():
             name = data.clips[index].name(frame)

@@ -51,13 +51,13 @@ def loss_terms(name: str, result: Any) -> dict[str, Tensor]:
 class Values:
     """Everything that a step has computed so far."""
 
-    def __init__(self, progress: Tensor | None = None) -> None:
+    def __init__(self, progress: Tensor) -> None:
         self.progress = progress
         self.streams: dict[str, Stream] = {}
         self.outputs: dict[tuple[str, str], dict[str, Value]] = {}
 
     def get(self, ref: Ref, parameter: str = "") -> Value:
-        if ref.stream == RUN and self.progress is not None:
+        if ref.stream == RUN:
             return self.progress
         if ref.net is None:
             return self.streams[ref.stream].field(ref.name or "")

@@ -85,9 +85,7 @@ class TestSet:
     def open(self) -> None:
         neighbours = set()
         if any(getattr(scorer, "uses_neighbours", False) for scorer in self.scorers):
-            existing = {
-                (i, frame) for i, clip in enumerate(self.data.clips) if clip.stride for frame in clip.frames
-            }
+            existing = self.data.in_sequence()
             neighbours = existing & {f for s in self.store.samples for f in self.store.clip(s, NEIGHBOURS)}
         self.with_neighbours = bool(neighbours)
         self.store.open(self.plugins, also=neighbours)
@@ -128,8 +126,7 @@ class TestSet:
         except UnreadableFile as error:
             self.plugins.notice(f"{self.data.name}: not scored: {error}")
             return None
-        left, top, right, bottom = self.data.box(*depth.shape)
-        return torch.tensor(depth[top:bottom, left:right], dtype=torch.float32, device=device)
+        return torch.tensor(self.data.cropped(depth), dtype=torch.float32, device=device)
 
     def _scored(
         self, predictor: Predictor, motion: MotionModel | None, chosen: np.ndarray | None = None

@@ -18,9 +18,7 @@ def evaluate_saved(test: TestSet, folder: Path) -> Evaluation:
     files = _match([test.name(sample) for sample in samples], folder)
     tally = Tally(test.scorers)
     for done, (sample, file) in enumerate(zip(samples, files, strict=True), 1):
-        depth = _read(file)
-        left, top, right, bottom = test.data.box(*depth.shape)
-        prediction = torch.from_numpy(depth[top:bottom, left:right])
+        prediction = torch.from_numpy(test.data.cropped(_read(file)))
         tally.add(Scored(prediction, test.protocol, test.truth(sample, torch.device("cpu"))))
         test.plugins.progress(f"Scoring {test.data.name}", done, len(samples))
     return Evaluation(test.results(tally))

@@ -48,7 +48,7 @@ class Pyramid(nn.Module):
 
 
 def _strides(setup: zoo.Setup) -> list[int]:
-    """Count halvings from the finest map: a side of two or three cells no longer tells its stride."""
+    """Count halvings from the finest map: a side of two or three cells is too short to show its stride."""
     sizes = [shape[-2:] for shape in setup.inputs["features"]]
     halved = (finer != coarser for finer, coarser in pairwise(sizes))
     return list(accumulate(halved, lambda stride, step: stride << step, initial=setup.strides("features")[0]))
