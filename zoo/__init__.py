@@ -9,8 +9,6 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from zoo.api import check as check
     from zoo.api import evaluate as evaluate
-    from zoo.api import load as load
-    from zoo.api import predict as predict
     from zoo.api import resume as resume
     from zoo.api import run as run
     from zoo.catalogue import list_datasets as list_datasets
@@ -36,11 +34,14 @@ if TYPE_CHECKING:
     from zoo.core.scoring.protocol import Protocol as Protocol
     from zoo.core.scoring.scored import Scored as Scored
     from zoo.core.scoring.scored import Scores as Scores
+    from zoo.predicting import load as load
+    from zoo.predicting import predict as predict
     from zoo.scaffold import new as new
 
 _EXPORTS = {
-    "zoo.api": ["check", "evaluate", "load", "predict", "resume", "run"],
+    "zoo.api": ["check", "evaluate", "resume", "run"],
     "zoo.catalogue": ["list_datasets", "list_plugins", "list_recipes", "show"],
+    "zoo.predicting": ["load", "predict"],
     "zoo.scaffold": ["new"],
     "zoo.core.scoring.scored": ["Scored", "Scores"],
     "zoo.core.batch": ["Batch"],

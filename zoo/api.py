@@ -4,8 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from zoo.core.checked import check_recipe
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.located import locate_all
@@ -19,14 +17,12 @@ from zoo.core.recipe.sections import DEFAULT_METRIC, RecipeChecker, default_root
 from zoo.core.recipe.spec import Origin
 from zoo.core.scoring.choosing import choose_test_sets
 from zoo.core.scoring.evaluate import TestSet
-from zoo.core.scoring.files import FilePredictor, Predicted, find_pictures
-from zoo.core.scoring.predictor import Predictor, load_predictor
+from zoo.core.scoring.predictor import load_predictor
 from zoo.core.scoring.saved import evaluate_saved
 from zoo.core.training.folder import RunFolder
 from zoo.core.training.run import Run
 
 PathLike = str | Path
-UNCERTAINTY_METRIC = "gradient_uncertainty"
 
 
 def check(recipe: PathLike, overrides: Iterable[str] = (), *, demo: bool = False) -> dict[str, Any]:
@@ -66,11 +62,6 @@ def resume(folder: PathLike, *, device: str = "auto", listeners: Iterable[object
     _listening(checked.plugins, listeners)
     metrics = Run(checked, existing, choose_device(device), resume=True).execute()
     return metrics | {"folder": str(existing.path)}
-
-
-def load(model: PathLike, *, device: str = "auto", plugins: Iterable[PathLike] = ()) -> Predictor:
-    """The predictor in a run folder or a model file. `plugins` are files that define its nets."""
-    return load_predictor(user_path(model), Plugins(map(user_path, plugins)).registry, choose_device(device))
 
 
 def evaluate(
@@ -117,36 +108,6 @@ def evaluate(
             "`zoo list plugins` shows metrics that need none; name one with --metric."
         )
     return results
-
-
-def predict(
-    model: PathLike,
-    inputs: Iterable[PathLike],
-    out: PathLike,
-    *,
-    camera: PathLike | None = None,
-    fov: float | None = None,
-    uncertainty: bool = False,
-    device: str = "auto",
-    plugins: Iterable[PathLike] = (),
-    listeners: Iterable[object] = (),
-) -> Predicted:
-    """Write float32 metres and a preview for each picture in these files and folders.
-
-    Without `camera` or `fov`, a camera.yaml beside or above a picture is used, or else the training camera.
-    """
-    if camera is not None and fov is not None:
-        raise ZooError("give either --camera or --fov, not both")
-    pictures = find_pictures([user_path(given) for given in inputs])
-    loaded = _listening(Plugins(map(user_path, plugins)), listeners)
-    predictor = load_predictor(user_path(model), loaded.registry, choose_device(device))
-    if (camera or fov) and not (predictor.camera and predictor.focal_scaling):
-        loaded.notice("This model does not rescale depth by the focal length, so the camera changes nothing.")
-    scorer = loaded.registry.find(UNCERTAINTY_METRIC, "metric").build({}) if uncertainty else None
-    with torch.no_grad():
-        return FilePredictor(predictor, loaded, user_path(camera) if camera else None, fov, scorer).run(
-            pictures, user_path(out)
-        )
 
 
 def _listening(plugins: Plugins, listeners: Iterable[object]) -> Plugins:

@@ -25,6 +25,7 @@ from zoo.core.registry import Registry
 from zoo.core.tensor_file import read_state, write_state
 
 MODEL_FILE, KIND, FORMAT = "model.safetensors", "zoo model", 1
+METRES, RELATIVE = "metres", "relative"
 PICTURE = "a picture"  # the one stream of a prediction; no recipe can use this name
 
 
@@ -51,6 +52,8 @@ class Predictor(nn.Module):
     The metres hold for `camera`, the one that the training labels were seen through. Through a lens of
     twice the focal length the same picture shows things twice as far away, so given another camera,
     depth is multiplied by the ratio of the focal lengths, sqrt(fx fy), both taken at the model's size.
+
+    A model that is not `metric` gives depth up to one unknown scale.
     """
 
     def __init__(
@@ -62,6 +65,8 @@ class Predictor(nn.Module):
         camera: Camera | None,
         focal_scaling: bool,
         device: torch.device,
+        *,
+        metric: bool = True,
     ) -> None:
         super().__init__()
         problems: list[Problem] = []
@@ -70,8 +75,12 @@ class Predictor(nn.Module):
             raise RecipeError(problems)
         plan, self.ref = planned
         self.path, self.setups, self.camera, self.focal_scaling = path, setups, camera, focal_scaling
-        self.size = setups[plan.nets[0]].size
+        self.size, self.metric = setups[plan.nets[0]].size, metric
         self.step = Step(plan, specs, nets).to(device)
+
+    @property
+    def unit(self) -> str:
+        return METRES if self.metric else RELATIVE
 
     @property
     def device(self) -> torch.device:
@@ -103,7 +112,7 @@ class Predictor(nn.Module):
         names = self.step.plan.nets
         state = {
             "predict": self.path,
-            "unit": "metres",
+            "unit": self.unit,
             "size": self.size,
             "camera": self.camera and dataclasses.asdict(self.camera),
             "focal_scaling": self.focal_scaling,
@@ -135,7 +144,10 @@ def load_predictor(model: Path, registry: Registry, device: torch.device) -> Pre
         load_weights(nets[name], state["weights"][name], f"{name} in {file}")
         place(nets[name], device)
     camera = state["camera"] and Camera(**state["camera"])
-    return Predictor(state["predict"], specs, nets, setups, camera, state["focal_scaling"], device).eval()
+    metric = state["unit"] == METRES
+    return Predictor(
+        state["predict"], specs, nets, setups, camera, state["focal_scaling"], device, metric=metric
+    ).eval()
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) -> None:
