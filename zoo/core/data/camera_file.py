@@ -1,4 +1,6 @@
-"""`camera.yaml`: a camera in pixels or as a field of view, and the scale of integer depth.
+"""`camera.yaml`: a camera in pixels or as a field of view, its distortion, and the scale of integer depth.
+
+An OpenCV, ROS or COLMAP calibration is read in its place.
 
 Where a function takes `size`, that is the height and width of the upright pictures that the camera took.
 """
@@ -8,29 +10,59 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from zoo.core.camera import FOV_LIMITS, Camera
+from zoo.core.data.calibrations import numbers, read_calibration
+from zoo.core.data.lens import Lens
 from zoo.core.errors import Problem, ZooError, unknown
-from zoo.core.yaml_file import read_yaml
 
 CAMERA_FILE = "camera.yaml"
 WAYS_TO_GIVE = "Give width, height, fx, fy, cx and cy in pixels, or fov in horizontal degrees."
 _SIZE = ("width", "height")
 _INTRINSICS = ("fx", "fy", "cx", "cy")
-_KEYS = (*_SIZE, *_INTRINSICS, "fov", "depth_scale")
+_DISTORTION = ("distortion", "distortion_model")
+_KEYS = (*_SIZE, *_INTRINSICS, *_DISTORTION, "fov", "depth_scale")
+_FISHEYE = ("fisheye", "equidistant")
+_MODELS = ("plumb_bob", "rational_polynomial", "radtan", *_FISHEYE)
 # Narrower than the limit on `fov`: 50 mm taken for pixels in a 416-pixel picture implies 153 degrees.
 _WIDEST_IMPLIED_FOV = 140.0
 _ASPECT_TOLERANCE = 0.05  # lets 1242x375 be stored as 416x128, but not 16:9 as 4:3
+_OFF_CENTRE = 0.1  # of a side. With no stated size, a farther principal point suggests another size
+
+
+def read_lens(file: Path, size: tuple[int, int] | None = None) -> Lens:
+    return _CameraFile(file).lens(size)
+
+
+def find_lens(folder: Path, size: tuple[int, int] | None = None) -> Lens | None:
+    """The lens of the nearest `camera.yaml` that describes one, in this folder or above it."""
+    for file in _inherited(folder):
+        if file.tree.keys() - {"depth_scale"}:
+            return file.lens(size)
+    return None
+
+
+def choose_lens(
+    folder: Path, size: tuple[int, int], file: Path | None = None, fov: float | None = None
+) -> Lens | None:
+    """From a named file or a field of view, or else from the folder's own `camera.yaml`."""
+    if fov is not None:
+        return Lens(Camera.from_fov(fov, width=size[1], height=size[0]))
+    return read_lens(file, size) if file else find_lens(folder, size)
 
 
 def read_camera(file: Path, size: tuple[int, int] | None = None) -> Camera:
-    return _CameraFile(file).camera(size)
+    """For callers that do not undistort."""
+    return _pinhole(read_lens(file, size), file)
 
 
 def find_camera(folder: Path, size: tuple[int, int] | None = None) -> Camera | None:
-    """The camera of the nearest `camera.yaml` that describes one, in this folder or above it."""
-    for file in _inherited(folder):
-        if file.values.keys() - {"depth_scale"}:
-            return file.camera(size)
-    return None
+    lens = find_lens(folder, size)
+    return _pinhole(lens, folder) if lens else None
+
+
+def _pinhole(lens: Lens, place: Path) -> Camera:
+    if lens.distorts:
+        raise ZooError(f"the camera of {place} has distortion, which only `folder` and `footage` remove")
+    return lens.camera
 
 
 def find_depth_scale(folder: Path) -> tuple[float, Path] | None:
@@ -50,14 +82,37 @@ def _inherited(folder: Path) -> Iterator["_CameraFile"]:
 
 class _CameraFile:
     def __init__(self, path: Path) -> None:
-        self.path, self.tree = path, read_yaml(path)
-        self.values = {key: self._positive_number(key) for key in self.tree}
+        self.path, self.tree = path, read_calibration(path)
+        self.values = {key: self._positive_number(key) for key in self.tree if key not in _DISTORTION}
+        self.fisheye = self.tree.get("distortion_model") in _FISHEYE
 
-    def camera(self, size: tuple[int, int] | None) -> Camera:
-        camera = self._from_fov(size) if "fov" in self.values else self._from_pixels()
+    def lens(self, size: tuple[int, int] | None) -> Lens:
+        camera = self._from_fov(size) if "fov" in self.values else self._from_pixels(size)
         if size is not None:
             self._check_shape(camera, *size)
-        return camera
+        lens = Lens(camera, self._distortion(), self.fisheye)
+        try:
+            _ = lens.camera
+        except ZooError as error:
+            raise self._error("distortion", str(error)) from None
+        return lens
+
+    def _distortion(self) -> tuple[float, ...]:
+        model = self.tree.get("distortion_model")
+        if model is not None and model not in _MODELS:
+            raise self._error("distortion_model", unknown("model", str(model), _MODELS))
+        terms = numbers(self.tree, "distortion") if "distortion" in self.tree else []
+        if not any(terms):
+            return ()
+        if self.fisheye and (len(terms) < 4 or any(terms[4:])):
+            raise self._error("distortion", f"a fisheye has the 4 coefficients k1 to k4, not {len(terms)}")
+        if len(terms) not in (4, 5, 8, 12, 14):
+            message = f"expected k1, k2, p1, p2, k3, or 4, 8, 12 or 14 coefficients, not {len(terms)}"
+            raise self._error("distortion", message)
+        if len(terms) == 4 and model is None:
+            message = "4 coefficients may be k1, k2, p1, p2 or a fisheye's k1 to k4"
+            raise self._error("distortion", f"{message}. Add distortion_model: plumb_bob, or fisheye.")
+        return tuple(terms[:4] if self.fisheye else terms)
 
     def _positive_number(self, key: str) -> float:
         if key not in _KEYS:
@@ -74,7 +129,7 @@ class _CameraFile:
         return value
 
     def _from_fov(self, size: tuple[int, int] | None) -> Camera:
-        if both := [key for key in _INTRINSICS if key in self.values]:
+        if both := [key for key in (*_INTRINSICS, *_DISTORTION) if key in self.tree]:
             raise self._error("fov", f"contradicts {', '.join(both)}. {WAYS_TO_GIVE}")
         if size is None or self.values.keys() & _SIZE:
             self._require(*_SIZE)
@@ -84,7 +139,11 @@ class _CameraFile:
         except ZooError as error:
             raise self._error("fov", str(error)) from None
 
-    def _from_pixels(self) -> Camera:
+    def _from_pixels(self, size: tuple[int, int] | None) -> Camera:
+        if size is not None and not self.values.keys() & _SIZE:
+            sides = dict(zip(("cy", "cx"), size, strict=True))
+            if all(abs(self.values.get(key, 0) / side - 0.5) < _OFF_CENTRE for key, side in sides.items()):
+                self.values |= {"height": size[0], "width": size[1]}
         self._require(*_SIZE, *_INTRINSICS)
         width, height = (int(self.values[key]) for key in _SIZE)
         for focal, centre, side in (("fx", "cx", width), ("fy", "cy", height)):
@@ -97,7 +156,7 @@ class _CameraFile:
     def _check_focal(self, key: str, side: int) -> None:
         focal = self.values[key]
         fov = math.degrees(2 * math.atan2(side / 2, focal))
-        if FOV_LIMITS[0] <= fov <= _WIDEST_IMPLIED_FOV:
+        if FOV_LIMITS[0] <= fov <= (FOV_LIMITS[1] if self.fisheye else _WIDEST_IMPLIED_FOV):
             return
         if fov < FOV_LIMITS[0]:
             advice = "Are width and height the size that the camera was calibrated at?"
