@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from zoo.core.scoring.protocol import Protocol as Protocol
     from zoo.core.scoring.scored import Scored as Scored
     from zoo.core.scoring.scored import Scores as Scores
+    from zoo.predicting import export as export
     from zoo.predicting import load as load
     from zoo.predicting import predict as predict
     from zoo.scaffold import new as new
@@ -41,7 +42,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "zoo.api": ["check", "evaluate", "resume", "run"],
     "zoo.catalogue": ["list_datasets", "list_plugins", "list_recipes", "show"],
-    "zoo.predicting": ["load", "predict"],
+    "zoo.predicting": ["export", "load", "predict"],
     "zoo.scaffold": ["new"],
     "zoo.core.scoring.scored": ["Scored", "Scores"],
     "zoo.core.batch": ["Batch"],

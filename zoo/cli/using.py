@@ -1,4 +1,4 @@
-"""`zoo eval` and `zoo predict`."""
+"""`zoo eval`, `zoo predict` and `zoo export`."""
 
 import sys
 from pathlib import Path
@@ -12,6 +12,8 @@ from zoo.cli.options import DataRoot, Device, Json, PluginFiles
 from zoo.cli.progress import display
 
 MODEL = "A run folder or a model.safetensors."
+UNITS = {"metres": "depth in metres", "relative": "relative depth (not metres)"}
+Fov = Annotated[float | None, typer.Option(help="The horizontal field of view in degrees.")]
 
 
 def evaluate(
@@ -57,22 +59,42 @@ def evaluate(
 
 def predict(
     model: Annotated[Path, typer.Argument(help=MODEL)],
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Pictures, or folders of them.")],
-    out: Annotated[Path, typer.Option(help="The folder for NAME.npy (float32 metres) and NAME.preview.png.")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="INPUT...", help="Pictures, videos, or folders of them.")
+    ],
+    out: Annotated[Path, typer.Option(help="The folder to write to.")],
     camera: Annotated[
-        Path | None, typer.Option(help="A camera.yaml. Default: one beside or above a picture.")
+        Path | None, typer.Option(help="A camera file. Default: a camera.yaml beside or above the input.")
     ] = None,
-    fov: Annotated[float | None, typer.Option(help="The horizontal field of view in degrees.")] = None,
+    fov: Fov = None,
+    npy: Annotated[bool, typer.Option(help="Write NAME.npy, float32 depth.")] = True,
+    preview: Annotated[
+        bool, typer.Option(help="Write NAME.preview.png, or for a video NAME.preview.mp4.")
+    ] = True,
+    png: Annotated[bool, typer.Option("--png", help="Also write NAME.depth.png, in 16 bits.")] = False,
+    ply: Annotated[
+        bool, typer.Option("--ply", help="Also write NAME.ply, a point cloud. Needs a camera.")
+    ] = False,
     uncertainty: Annotated[
         bool, typer.Option("--uncertainty", help="Also write NAME.uncertainty.npy.")
     ] = False,
+    png_scale: Annotated[
+        float, typer.Option(help="The value of one metre in a PNG: 1000 for millimetres, up to 65 m.")
+    ] = 256,
+    colour_range: Annotated[
+        tuple[float, float] | None,
+        typer.Option(metavar="NEAR FAR", help="The ends of the colour scale. Default: each input's own."),
+    ] = None,
+    batch: Annotated[
+        int | None, typer.Option(help="Frames that the network takes at once. Default: 4, or 16 on a GPU.")
+    ] = None,
     device: Device = "auto",
     plugin: PluginFiles = None,
     as_json: Json = False,
 ) -> None:
-    """Predict depth in metres. Exits with 1 if some pictures could not be read.
+    """Predict depth for pictures and videos. Exits with 1 if some files could not be read.
 
-    Example: zoo predict runs/mine photos/ --out depth/ --fov 70
+    Example: zoo predict runs/mine photos/ drive.mp4 --out depth/ --fov 70
     """
     with display() as listener:
         result = zoo.predict(
@@ -81,7 +103,14 @@ def predict(
             out,
             camera=camera,
             fov=fov,
+            npy=npy,
+            preview=preview,
+            png=png,
+            ply=ply,
             uncertainty=uncertainty,
+            png_scale=png_scale,
+            colour_range=colour_range,
+            batch=batch,
             device=device,
             plugins=plugin or (),
             listeners=[listener],
@@ -89,9 +118,37 @@ def predict(
     for failure in result.failed:
         print(failure, file=sys.stderr)
     if as_json:
-        printing.as_json({"unit": "metres", "written": result.written, "failed": result.failed})
+        printing.as_json(vars(result))
     else:
-        count = len(result.written) + len(result.failed)
-        print(f"Wrote depth in metres for {len(result.written)} of {count} pictures to {out}")
+        unread = f"; {_counted(len(result.failed), 'file')} could not be read" if result.failed else ""
+        print(f"Wrote {UNITS[result.unit]} for {_counted(result.frames, 'frame')} to {out}{unread}")
+        for video in result.videos:
+            print(f"Video: {video}")
     if result.failed:
-        raise typer.Exit(1 if result.written else 2)
+        raise typer.Exit(1 if result.frames else 2)
+
+
+def export(
+    model: Annotated[Path, typer.Argument(help=MODEL)],
+    out: Annotated[Path, typer.Option(metavar="FILE.onnx", help="The file to write.")],
+    camera: Annotated[
+        Path | None, typer.Option(help="A camera file to build in. Default: the training camera.")
+    ] = None,
+    fov: Fov = None,
+    plugin: PluginFiles = None,
+    as_json: Json = False,
+) -> None:
+    """Export to ONNX, from a picture of any size to its depth, and check it with onnxruntime.
+
+    Example: zoo export runs/mine --out depth.onnx --fov 70
+    """
+    result = zoo.export(model, out, camera=camera, fov=fov, plugins=plugin or ())
+    if as_json:
+        printing.as_json(result)
+    else:
+        print(f"Wrote {out} ({result['bytes'] / 1e6:.1f} MB), which gives {UNITS[result['unit']]}.")
+        print(f"In onnxruntime it is within {result['parity']['max_relative_error']:.3%} of PyTorch.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

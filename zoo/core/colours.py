@@ -1,10 +1,12 @@
 """Maps as colour pictures, for previews and reports."""
 
-from functools import cache
+import math
 
+import cv2
 import numpy as np
 
 UNDEFINED = 128
+DEPTH_PALETTE, VALUE_PALETTE = "magma", "viridis"
 
 
 def depth_range(depth: np.ndarray) -> tuple[float, float]:
@@ -17,17 +19,17 @@ def depth_range(depth: np.ndarray) -> tuple[float, float]:
 def colour_depth(depth: np.ndarray, limits: tuple[float, float] | None = None) -> np.ndarray:
     """Near is bright and far is dark, on a logarithmic scale. Unknown depth is grey."""
     near, far = limits or depth_range(depth)
-    return colour_values(-np.log(np.where(depth > 0, depth, np.nan)), -np.log(far), -np.log(near), "magma")
+    return colour_values(
+        np.log(np.where(depth > 0, depth, np.nan)), math.log(far), math.log(near), DEPTH_PALETTE
+    )
 
 
-def colour_values(values: np.ndarray, low: float, high: float, palette: str = "viridis") -> np.ndarray:
+def colour_values(values: np.ndarray, low: float, high: float, palette: str = VALUE_PALETTE) -> np.ndarray:
+    """`[H, W]` values as RGB, through one of OpenCV's colour maps. NaN is grey."""
+    undefined = np.isnan(values)
     levels = np.clip((values - low) * (255 / (high - low)), 0, 255)
-    return _table(palette).take(np.where(np.isnan(levels), 256, levels).astype(np.intp), axis=0)
-
-
-@cache
-def _table(palette: str) -> np.ndarray:
-    from matplotlib import colormaps
-
-    colours = colormaps[palette](np.arange(256), bytes=True)[:, :3]
-    return np.vstack([colours, np.full((1, 3), UNDEFINED, np.uint8)])
+    levels[undefined] = 0
+    colours = cv2.applyColorMap(levels.astype(np.uint8), getattr(cv2, f"COLORMAP_{palette.upper()}"))
+    if undefined.any():
+        colours[undefined] = UNDEFINED
+    return cv2.cvtColor(colours, cv2.COLOR_BGR2RGB)

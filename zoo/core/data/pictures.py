@@ -1,15 +1,22 @@
 """The one decoder and resizer of pictures, for training, scoring and prediction alike."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from zoo.core.errors import UnreadableFile
 
+Size = tuple[int, int]  # height and width
+
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
 MAX_PIXELS = 80_000_000
+REDUCING_GAP = 3  # whole blocks are averaged first, down to no less than this many times the final size
+_SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -24,11 +31,25 @@ def natural_key(path: Path | str) -> list[int | str]:
 
 def read_picture(path: Path) -> np.ndarray:
     """Upright `[H, W, 3]` uint8, whatever the file's mode and orientation."""
+    with _opened(path) as picture:
+        return to_rgb(picture)
+
+
+def picture_size(path: Path) -> Size:
+    """Upright, from the header alone."""
+    with _opened(path) as picture:
+        # Asking any other file for EXIF could decode it. A TIFF's size is upright already.
+        turned = "exif" in picture.info and picture.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
+        return picture.size if turned else (picture.height, picture.width)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with Image.open(path) as picture:
             if picture.width * picture.height > MAX_PIXELS:
                 raise UnreadableFile(path, f"it has more than the limit of {MAX_PIXELS:,} pixels")
-            return to_rgb(picture)
+            yield picture
     except _DECODING_ERRORS as error:
         raise UnreadableFile(path, error) from error
 
@@ -43,7 +64,13 @@ def to_rgb(picture: Image.Image) -> np.ndarray:
 def resize_picture(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if picture.shape[:2] == size:
         return picture
-    return np.array(Image.fromarray(picture).resize(size[::-1], Image.Resampling.BICUBIC, reducing_gap=3))
+    resized = Image.fromarray(picture).resize(size[::-1], Image.Resampling.BICUBIC, reducing_gap=REDUCING_GAP)
+    return np.array(resized)
+
+
+def resize_map(values: np.ndarray, size: Size) -> np.ndarray:
+    """Dense `[H, W]` values, such as a prediction, bilinearly."""
+    return cv2.resize(values, size[::-1], interpolation=cv2.INTER_LINEAR)
 
 
 def resize_depth(depth: np.ndarray, size: tuple[int, int]) -> np.ndarray:

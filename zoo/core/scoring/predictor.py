@@ -1,22 +1,26 @@
 """The part of a recipe that turns a picture into depth, and its file."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
+from torch.overrides import TorchFunctionMode
 
 from zoo.core.camera import Camera
-from zoo.core.data.pictures import resize_picture
-from zoo.core.errors import Problem, RecipeError, ZooError
+from zoo.core.data.lens import Lens
+from zoo.core.data.pictures import Size, resize_map, resize_picture
+from zoo.core.errors import Problem, RecipeError, ZooError, user_path
 from zoo.core.graph.paths import Ref, as_list
 from zoo.core.graph.plan import Plan, Planner
 from zoo.core.graph.step import Step, build_module
 from zoo.core.hardware import convolutions
 from zoo.core.interfaces import Setup
+from zoo.core.predicting.given import AnyCamera, AnyPicture, Cameras, as_picture
 from zoo.core.recipe.files import as_tree
 from zoo.core.recipe.resolved import use_entry
 from zoo.core.recipe.sections import RecipeChecker
@@ -97,16 +101,45 @@ class Predictor(nn.Module):
             values = self.step.run({PICTURE: {"frames": frames.to(self.device)[None]}})
         return as_list(values.get(self.ref, "depth"))[0].float()
 
+    def __call__(self, picture: AnyPicture, camera: AnyCamera = None, *, fov: float | None = None) -> Any:
+        """As `predict`. A batch that is ready for the nets goes straight to `forward`, with gradients."""
+        ready = isinstance(picture, Tensor) and picture.dtype == torch.uint8
+        if ready and camera is None and fov is None and np.shape(picture)[1:] == (*self.size, 3):
+            return super().__call__(picture)
+        return self.predict(picture, camera, fov=fov)
+
+    @property
+    def follows_focal_length(self) -> bool:
+        return self.camera is not None and self.focal_scaling
+
     def scale_for(self, camera: Camera | None) -> float:
         if camera is None or self.camera is None or not self.focal_scaling:
             return 1.0
         return camera.resized(*self.size[::-1]).focal / self.camera.focal
 
+    def fit(self, picture: np.ndarray, lens: Lens | None) -> np.ndarray:
+        """A picture as the nets take it: undistorted, and at their size."""
+        return resize_picture(lens.undistort(picture) if lens else picture, self.size)
+
     @torch.no_grad()
-    def predict(self, picture: np.ndarray, camera: Camera | None = None) -> np.ndarray:
-        """An upright `[H, W, 3]` uint8 picture of any size to float32 metres at that size."""
-        depth = self(torch.from_numpy(resize_picture(picture, self.size).copy())[None])[0, 0]
-        return resize_map(depth * self.scale_for(camera), picture.shape[:2]).cpu().numpy()
+    def predict(self, picture: AnyPicture, camera: AnyCamera = None, *, fov: float | None = None) -> Any:
+        """Float32 depth `[H, W]` at the picture's size: a tensor for a tensor, and otherwise an array.
+
+        `picture` is a path, a Pillow image, or an RGB array or tensor: `[H, W, 3]`, `[3, H, W]` or grey, in
+        uint8, uint16 or floats of 0..1. A batch of them gives `[B, 1, H, W]`. `camera` is a `Camera` or a
+        camera file, and `fov` is in horizontal degrees. Without either, a path takes the camera file
+        beside or above it.
+        """
+        batched = isinstance(picture, np.ndarray | Tensor) and picture.ndim == 4 and len(picture) > 0
+        pictures = [*map(as_picture, picture)] if batched else [as_picture(picture)]  # type: ignore[arg-type]
+        size = pictures[0].shape[0], pictures[0].shape[1]
+        file = user_path(os.fspath(picture)) if isinstance(picture, str | os.PathLike) else None
+        lens = Cameras(camera, fov).of(size, file)
+        frames = torch.from_numpy(np.stack([self.fit(one, lens) for one in pictures]))
+        depths = (self(frames)[:, 0] * self.scale_for(lens and lens.camera)).cpu().numpy()
+        restored = [restore(depth, size, lens) for depth in depths]
+        result = np.stack(restored)[:, None] if batched else restored[0]
+        return torch.from_numpy(result).to(picture.device) if isinstance(picture, Tensor) else result
 
     def save(self, file: Path) -> None:
         names = self.step.plan.nets
@@ -121,6 +154,12 @@ class Predictor(nn.Module):
             "weights": {name: self.step.nets[name].state_dict() for name in names},
         }
         write_state(file, KIND, FORMAT, state)
+
+
+def restore(values: np.ndarray, size: Size, lens: Lens | None, unseen: float = 0.0) -> np.ndarray:
+    """A map from the nets, on a picture's own pixels. Undistorting crops a rim, which gets `unseen`."""
+    resized = resize_map(values, size)
+    return lens.distort(resized, unseen) if lens else resized
 
 
 def load_predictor(model: Path, registry: Registry, device: torch.device) -> Predictor:
@@ -140,7 +179,8 @@ def load_predictor(model: Path, registry: Registry, device: torch.device) -> Pre
     for name, spec in specs.items():
         inputs = {key: [tuple(shape) for shape in shapes] for key, shapes in state["inputs"][name].items()}
         setups[name] = Setup(tuple(state["size"]), inputs)
-        nets[name] = build_module(spec.use, setups[name])
+        with _WithoutRandomWeights():
+            nets[name] = build_module(spec.use, setups[name])
         load_weights(nets[name], state["weights"][name], f"{name} in {file}")
         place(nets[name], device)
     camera = state["camera"] and Camera(**state["camera"])
@@ -148,6 +188,25 @@ def load_predictor(model: Path, registry: Registry, device: torch.device) -> Pre
     return Predictor(
         state["predict"], specs, nets, setups, camera, state["focal_scaling"], device, metric=metric
     ).eval()
+
+
+class _WithoutRandomWeights(TorchFunctionMode):
+    """Parameters that are about to be loaded start at zero, as drawing them is most of a net's building.
+
+    The meta device would also skip the buffers that a net computes and does not save.
+    """
+
+    DRAWS = frozenset({"uniform_", "normal_", "kaiming_uniform_"})
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        filled = args[0] if args else kwargs.get("tensor")
+        if isinstance(filled, nn.Parameter) and getattr(function, "__name__", "") in self.DRAWS:
+            filled.detach().zero_()
+            return filled
+        return function(*args, **kwargs)
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) -> None:
@@ -164,8 +223,3 @@ def place(module: nn.Module, device: torch.device) -> nn.Module:
         if not nn.parameter.is_lazy(parameter) and parameter.dim() == 4:
             parameter.data = parameter.data.to(memory_format=torch.channels_last)
     return module
-
-
-def resize_map(values: Tensor, size: tuple[int, ...]) -> Tensor:
-    """`[H, W]` values at another size, bilinearly."""
-    return values if values.shape == size else interpolate(values[None, None], size, mode="bilinear")[0, 0]

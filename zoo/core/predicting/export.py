@@ -1,0 +1,245 @@
+"""A model as one ONNX file, from a picture of any size to depth at that size."""
+
+import dataclasses
+import json
+import logging
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx.compose
+import onnx.parser
+import onnxruntime
+import onnxscript  # noqa: F401 (PyTorch needs it, and its absence should show before any work)
+import torch
+
+from zoo.core.camera import Camera
+from zoo.core.data.pictures import REDUCING_GAP, Size, resize_picture
+from zoo.core.errors import ZooError, describe
+from zoo.core.predicting.given import Cameras
+from zoo.core.scoring.predictor import Predictor
+
+OPSET = 18  # the first whose Resize has antialiasing
+# Relative to the depth. The two resizers round a few pixels to different levels, which a net passes on.
+MEAN_TOLERANCE, WORST_TOLERANCE = 1e-3, 2e-2
+
+# `resize_picture`, step for step: the mean of whole blocks where the picture is large, then a bicubic pass
+# along each axis, each rounded to bytes. A scale is nudged up so that a side is never rounded down.
+_FIT = """
+fit (uint8[height, width, 3] image) => (uint8[1, {rows}, {columns}, 3] frames, int64[2] size)
+<
+    int64[2] fitted = {{{rows}, {columns}}}, int64[2] gaps = {{{row_gap}, {column_gap}}},
+    int64[4] shape = {{1, {rows}, {columns}, 3}}, int64[2] zeros = {{0, 0}}, int64[2] ones = {{1, 1}},
+    int64[2] sides = {{2, 3}}, int64[2] blockwise = {{2, 4}}, int64[1] first = {{0}}, int64[1] three = {{3}},
+    int64[1] one = {{1}}, int64[2] plane = {{0, 1}}, float[2] unscaled = {{1, 1}}, float[1] same = {{1}},
+    float half = {{0.5}}, float black = {{0}}, float white = {{255}}, float nudge = {{1.0000005}}
+>
+{{
+    size = Shape <end = 2> (image)
+    whole = Div(size, gaps)
+    block = Max(whole, ones)
+    negated = Neg(size)
+    spare = Mod(negated, block)
+    padded_size = Add(size, spare)
+    blocks = Div(padded_size, block)
+    pads = Concat <axis = 0> (zeros, spare)
+    padded = Pad(image, pads, "", plane)
+    planar = Transpose <perm = [2, 0, 1]> (padded)
+    blocks_y, blocks_x = Split <num_outputs = 2> (blocks)
+    block_y, block_x = Split <num_outputs = 2> (block)
+    split_shape = Concat <axis = 0> (three, blocks_y, block_y, blocks_x, block_x)
+    split = Reshape(planar, split_shape)
+    values = Cast <to = 1> (split)
+    sums = ReduceSum <keepdims = 0> (values, blockwise)
+    inside = Expand(same, size)
+    present = Pad(inside, pads)
+    count_shape = Concat <axis = 0> (one, blocks_y, block_y, blocks_x, block_x)
+    split_present = Reshape(present, count_shape)
+    counts = ReduceSum <keepdims = 0> (split_present, blockwise)
+    means = Div(sums, counts)
+    raised = Add(means, half)
+    reduced = Floor(raised)
+    batch = Unsqueeze(reduced, first)
+
+    covered = Mul(fitted, block)
+    covered_float = Cast <to = 1> (covered)
+    size_float = Cast <to = 1> (size)
+    exact = Div(covered_float, size_float)
+    scales = Mul(exact, nudge)
+    scale_y, scale_x = Split <num_outputs = 2> (scales)
+    across = Concat <axis = 0> (unscaled, same, scale_x)
+    down = Concat <axis = 0> (unscaled, scale_y, same)
+    narrow = Resize <{bicubic}> (batch, "", across)
+    narrow_clipped = Clip(narrow, black, white)
+    narrow_raised = Add(narrow_clipped, half)
+    narrow_rounded = Floor(narrow_raised)
+    small = Resize <{bicubic}> (narrow_rounded, "", down)
+    cut = Slice(small, zeros, fitted, sides)
+    clipped = Clip(cut, black, white)
+    small_raised = Add(clipped, half)
+    rounded = Floor(small_raised)
+    pixels = Cast <to = 2> (rounded)
+    interleaved = Transpose <perm = [0, 2, 3, 1]> (pixels)
+    frames = Reshape(interleaved, shape)
+}}
+"""
+_BICUBIC = 'mode = "cubic", cubic_coeff_a = -0.5, antialias = 1, exclude_outside = 1'
+
+# With only a field of view, pixels are square in the picture, so the focal length at the model's size
+# follows the picture's shape: the power is a half. With calibrated intrinsics or none, it is zero.
+_RESTORE = """
+restore (float[1, 1, {rows}, {columns}] fitted_depth, int64[2] image_size) => (float[height, width] depth)
+<
+    float scale = {{{scale:.9f}}}, float power = {{{power}}},
+    int64[2] lead = {{1, 1}}, int64[2] leading = {{0, 1}}
+>
+{{
+    lengths = Cast <to = 1> (image_size)
+    tall, wide = Split <num_outputs = 2> (lengths)
+    aspect = Div(wide, tall)
+    stretch = Pow(aspect, power)
+    factor = Mul(scale, stretch)
+    scaled = Mul(fitted_depth, factor)
+    sizes = Concat <axis = 0> (lead, image_size)
+    enlarged = Resize <mode = "linear"> (scaled, "", "", sizes)
+    depth = Squeeze(enlarged, leading)
+}}
+"""
+
+
+def export_onnx(predictor: Predictor, file: Path, cameras: Cameras) -> dict[str, Any]:
+    """The file appears only once onnxruntime has reproduced the model's own depth from it."""
+    _check_destination(file)
+    lens, any_shape = cameras.fixed()
+    camera = lens.camera if lens else None
+    if lens and lens.distorts:
+        pinhole = ", ".join(f"{key}: {value:g}" for key, value in dataclasses.asdict(lens.camera).items())
+        raise ZooError(
+            "an exported model does not remove lens distortion. Undistort its input, and export with the "
+            f"camera of those pictures. The widest without empty corners is {{{pinhole}}}."
+        )
+    metadata = _metadata(predictor, camera, any_shape)
+    partial = file.with_name(f".{file.name}.part")
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()  # an unwritable place is found before the slow part
+        model = _whole_graph(predictor, predictor.scale_for(camera), any_shape)
+        onnx.helper.set_model_props(model, metadata)
+        partial.write_bytes(model.SerializeToString())
+        parity = _parity(predictor, partial, cameras, _trial_sizes(predictor, None if any_shape else camera))
+        partial.replace(file)
+    except OSError as error:
+        raise ZooError(f"cannot write {file}: {error.strerror}") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+    return {"file": str(file), "bytes": file.stat().st_size, "unit": predictor.unit, "parity": parity}
+
+
+def _check_destination(file: Path) -> None:
+    if file.suffix.lower() != ".onnx" or file.is_dir():
+        raise ZooError(f"--out must name a file that ends in .onnx, not {file}")
+    if file.exists():
+        try:
+            producer = onnx.load(file, load_external_data=False).producer_name
+        except Exception:  # protobuf and onnx share no narrower class
+            producer = ""
+        if producer != "zoo":
+            raise ZooError(f"{file} exists and is not an earlier export. Choose another --out.")
+
+
+def _metadata(predictor: Predictor, camera: Camera | None, any_shape: bool) -> dict[str, str]:
+    described = camera and ({"fov": round(camera.fov, 6)} if any_shape else dataclasses.asdict(camera))
+    return {
+        "unit": predictor.unit,
+        "input": "image: uint8 [height, width, 3], upright RGB of any size",
+        "output": "depth: float32 [height, width], along the optical axis",
+        "size": json.dumps(predictor.size),
+        "camera": json.dumps(described),
+        "training_camera": json.dumps(predictor.camera and dataclasses.asdict(predictor.camera)),
+        "focal_scaling": json.dumps(predictor.follows_focal_length),
+    }
+
+
+def _whole_graph(predictor: Predictor, scale: float, any_shape: bool) -> onnx.ModelProto:
+    model = _network(predictor)
+    rows, columns = predictor.size
+    gaps = {"row_gap": rows * REDUCING_GAP, "column_gap": columns * REDUCING_GAP}
+    power = 0.5 if any_shape and predictor.follows_focal_length else 0.0
+    fit = onnx.parser.parse_graph(_FIT.format(rows=rows, columns=columns, bicubic=_BICUBIC, **gaps))
+    restore = onnx.parser.parse_graph(_RESTORE.format(rows=rows, columns=columns, scale=scale, power=power))
+    network = onnx.compose.add_prefix_graph(model.graph, "net/")
+    graph = onnx.compose.merge_graphs(fit, network, [("frames", "net/frames")])
+    graph = onnx.compose.merge_graphs(
+        graph, restore, [("net/metres", "fitted_depth"), ("size", "image_size")]
+    )
+    for node in graph.node:
+        del node.metadata_props[:]  # stack traces, with the paths of this machine
+    graph.name, graph.doc_string = "depth", ""
+    model.graph.CopyFrom(graph)
+    model.producer_name, model.producer_version = "zoo", version("depth-zoo")
+    return model
+
+
+def _network(predictor: Predictor) -> onnx.ModelProto:
+    frames = torch.zeros(1, *predictor.size, 3, dtype=torch.uint8)
+    log = logging.getLogger("torch.onnx")
+    level = log.level
+    log.setLevel(logging.ERROR)  # the exporter's remarks are about itself, and the parity check has the say
+    try:
+        with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+            program = torch.onnx.export(
+                predictor,
+                (frames,),
+                input_names=["frames"],
+                output_names=["metres"],
+                opset_version=OPSET,
+                verbose=False,
+            )
+    except torch.onnx.OnnxExporterError as error:
+        raise ZooError(f"PyTorch cannot export this model: {describe(error.__cause__ or error)}") from error
+    finally:
+        log.setLevel(level)
+    assert program
+    return program.model_proto
+
+
+def _trial_sizes(predictor: Predictor, camera: Camera | None) -> list[Size]:
+    """Enlarged, shrunk, and large enough for block means. A calibration holds for its own shape only."""
+    if camera:
+        return [(camera.height, camera.width)]
+    rows, columns = predictor.size
+    return [(53, 37), (375, 1242), (2 * REDUCING_GAP * rows + 1, columns + 7)]
+
+
+def _parity(predictor: Predictor, file: Path, cameras: Cameras, sizes: list[Size]) -> dict[str, float]:
+    pictures = [trial_picture(size) for size in sizes]
+    try:
+        session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+        results = [session.run(None, {"image": picture})[0] for picture in pictures]
+    except Exception as error:  # onnxruntime's errors share no narrower class
+        raise ZooError(
+            f"onnxruntime cannot run this model, so it was not written: {describe(error)}"
+        ) from error
+    expected = [predictor.predict(picture, cameras.camera, fov=cameras.fov) for picture in pictures]
+    errors = [np.abs(got / wanted - 1) for got, wanted in zip(results, expected, strict=True)]
+    mean, worst = float(np.max([e.mean() for e in errors])), float(np.max([e.max() for e in errors]))
+    if not (mean <= MEAN_TOLERANCE and worst <= WORST_TOLERANCE):
+        raise ZooError(
+            f"the exported model's depth differs from PyTorch's by {mean:.2%} on average and {worst:.2%} at "
+            "worst, so it was not written. Does one of its nets depend on chance or on its input's values?"
+        )
+    return {"mean_relative_error": mean, "max_relative_error": worst}
+
+
+def trial_picture(size: Size) -> np.ndarray:
+    """Smooth colours, fine grain and a sharp edge off the centre, which show up a different resizer."""
+    random = np.random.default_rng(0)
+    picture = resize_picture(random.integers(0, 224, (5, 7, 3), np.uint8), size)
+    picture = picture.clip(0, 223) + random.integers(0, 32, picture.shape, np.uint8)
+    picture[size[0] // 3 :, : size[1] // 4] = 0
+    picture[size[0] // 3 :, size[1] // 4 : size[1] // 2] = 255
+    return picture
