@@ -1,4 +1,6 @@
-"""The building blocks of T2Net's task network, which all share one PReLU slope."""
+"""The building blocks of T2Net's networks. All blocks of one network share one PReLU slope."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -17,12 +19,14 @@ def prelu(x: Tensor, slope: Tensor) -> Tensor:
 
 
 class Unit(nn.Module):
-    """A convolution, BatchNorm and PReLU."""
+    """A convolution, normalisation and PReLU."""
 
-    def __init__(self, conv: nn.Conv2d | nn.ConvTranspose2d) -> None:
+    def __init__(
+        self, conv: nn.Conv2d | nn.ConvTranspose2d, norm: Callable[[int], nn.Module] = nn.BatchNorm2d
+    ) -> None:
         super().__init__()
         self.conv = conv
-        self.norm = nn.BatchNorm2d(conv.out_channels)
+        self.norm = norm(conv.out_channels)
 
     def forward(self, x: Tensor, slope: Tensor) -> Tensor:
         return prelu(self.norm(self.conv(x)), slope)

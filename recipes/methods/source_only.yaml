@@ -1,0 +1,2 @@
+# The control for every method here: as many steps again on the source alone.
+extends: parts/protocol
