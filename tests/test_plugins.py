@@ -14,11 +14,19 @@ from zoo.core.discovery import Plugins
 from zoo.core.registry import KINDS
 
 BUILT_IN = [component for component in Plugins().registry if component.origin.startswith("depth-zoo ")]
+
+
+def a_pair(count):
+    return {"reference": torch.rand(count, 3, *zoo.testing.inputs.SIZE)}
+
+
 # Only what a signature cannot say: required options, small sizes for speed, and stated limits.
 ARGUMENTS = {
     "timm": {"options": {"model": "test_resnet", "pretrained": False}},
     "t2net_encoder": {"options": {"width": 8}},
     "t2net_decoder": {"options": {"width": 8}},
+    "pose_net": {"options": {"model": "test_resnet", "pretrained": False, "width": 8}, "inputs": a_pair},
+    "direct_alignment": {"inputs": a_pair},
     "pairwise_sum": {"smallest_batch": 2},
     "cutmix": {"smallest_batch": 2, "clips": False},
     "step_decay": {"options": {"drop_at": [15]}},

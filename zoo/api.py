@@ -19,8 +19,10 @@ from zoo.core.scoring.choosing import choose_test_sets
 from zoo.core.scoring.evaluate import TestSet
 from zoo.core.scoring.predictor import load_predictor
 from zoo.core.scoring.saved import evaluate_saved
-from zoo.core.training.folder import RunFolder
-from zoo.core.training.run import Run
+from zoo.core.training.folder import FORMAT, RunFolder
+from zoo.core.training.launch import launch
+from zoo.core.training.run import resume_run, start_run
+from zoo.core.training.team import joined, launched_size
 
 PathLike = str | Path
 
@@ -41,27 +43,57 @@ def run(
     steps: int | None = None,
     seed: int | None = None,
     device: str = "auto",
+    devices: int = 1,
     listeners: Iterable[object] = (),
 ) -> dict[str, Any]:
-    """Train, save and score. Returns the content of metrics.json, and the run's folder as `folder`."""
-    chosen = choose_device(device)
-    settings: dict[str, Any] = {"max_steps": steps, "seed": seed}
-    settings["data"] = data_root and {"root": str(user_path(data_root).resolve())}
-    trees = [*parse_overrides(overrides), as_tree({k: v for k, v in settings.items() if v is not None})]
-    checked = check_recipe(recipe, trees, budgets.for_device(chosen.type) if demo else None)
-    folder = RunFolder.choose(None if out is None else user_path(out), checked.recipe.name)
-    _listening(checked.plugins, listeners)
-    return Run(checked, folder, chosen).execute() | {"folder": str(folder.path)}
+    """Train, save and score. Returns the content of metrics.json, and the run's folder as `folder`.
+
+    Several `devices` train in processes of their own, which `listeners` do not hear. Under torchrun,
+    every process makes this call, and all but the first return an empty dict.
+    """
+    overrides, settings = list(overrides), {"max_steps": steps, "seed": seed}
+    root = {"data": {"root": str(user_path(data_root).resolve())}} if data_root else {}
+    trees = [
+        *parse_overrides(overrides),
+        as_tree({k: v for k, v in settings.items() if v is not None} | root),
+    ]
+    checked = check_recipe(recipe, trees, budgets.for_device(choose_device(device).type) if demo else None)
+    with joined(device) as team:
+        path = None if out is None else user_path(out)
+        folder = RunFolder.choose(path, checked.recipe.name) if team.is_first else RunFolder(Path())
+        if devices > 1 and not launched_size():
+            _ = checked.findings  # a mistake is then reported once, not by every process
+            options = {"out": folder.path, "data-root": data_root, "steps": steps, "seed": seed}
+            given = [f"--{name}={value}" for name, value in options.items() if value is not None]
+            return _launched(
+                [*given, *["--demo"] * demo, "--", str(recipe), *overrides], folder, devices, device
+            )
+        _listening(checked.plugins, listeners if team.is_first else ())
+        metrics = start_run(checked, folder, team)
+    return metrics and metrics | {"folder": str(folder.path)}
 
 
-def resume(folder: PathLike, *, device: str = "auto", listeners: Iterable[object] = ()) -> dict[str, Any]:
+def resume(
+    folder: PathLike, *, device: str = "auto", devices: int = 1, listeners: Iterable[object] = ()
+) -> dict[str, Any]:
     """Continue a run from its last checkpoint. This executes the plugin files that its recipe names."""
     existing = RunFolder(user_path(folder))
-    existing.read("run.json")
+    if (version := existing.read("run.json").get("format", FORMAT)) > FORMAT:
+        raise ZooError(
+            f"{existing.path} has format {version}, and this zoo reads up to {FORMAT}. Upgrade zoo."
+        )
     checked = check_recipe(existing.recipe)
-    _listening(checked.plugins, listeners)
-    metrics = Run(checked, existing, choose_device(device), resume=True).execute()
-    return metrics | {"folder": str(existing.path)}
+    if devices > 1 and not launched_size():
+        return _launched([f"--resume={existing.path}"], existing, devices, device)
+    with joined(device) as team:
+        _listening(checked.plugins, listeners if team.is_first else ())
+        metrics = resume_run(checked, existing, team)
+    return metrics and metrics | {"folder": str(existing.path)}
+
+
+def _launched(arguments: list[str], folder: RunFolder, devices: int, device: str) -> dict[str, Any]:
+    launch(["run", "--no-summary", f"--device={device}", *arguments], devices, device)
+    return folder.read("metrics.json") | {"folder": str(folder.path)}
 
 
 def evaluate(

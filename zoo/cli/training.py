@@ -24,8 +24,12 @@ def run(
     steps: Annotated[int | None, typer.Option(min=1, help="Cap each stage at this many steps.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Replaces the recipe's seed.")] = None,
     device: Device = "auto",
+    devices: Annotated[
+        int, typer.Option(min=1, max=64, help="Train on this many GPUs, or CPU processes, each with a batch.")
+    ] = 1,
     resume: Annotated[Path | None, typer.Option(help="Continue this run from its last checkpoint.")] = None,
     as_json: Json = False,
+    summary: Annotated[bool, typer.Option(hidden=True)] = True,  # off where --devices starts this command
 ) -> None:
     """Train a recipe, then save, score and report the model.
 
@@ -33,20 +37,36 @@ def run(
     """
     with display() as listener:
         if resume is None and recipe is not None:
-            settings = {"data_root": data_root, "out": out, "steps": steps, "seed": seed, "device": device}
-            metrics = zoo.run(recipe, overrides or (), demo=demo, listeners=[listener], **settings)  # type: ignore[arg-type]
+            metrics = zoo.run(
+                recipe,
+                overrides or (),
+                demo=demo,
+                data_root=data_root,
+                out=out,
+                steps=steps,
+                seed=seed,
+                device=device,
+                devices=devices,
+                listeners=[listener],
+            )
         elif resume is None:
             raise zoo.ZooError("name a RECIPE (see `zoo list recipes`), or a run to --resume")
         elif recipe or demo or any(value is not None for value in (data_root, out, steps, seed)):
             raise zoo.ZooError(
-                "--resume continues a run as it was set up, and takes only --device and --json"
+                "--resume continues a run as it was set up, and takes only --device, --devices and --json"
             )
         else:
-            metrics = zoo.resume(resume, device=device, listeners=[listener])
+            metrics = zoo.resume(resume, device=device, devices=devices, listeners=[listener])
+    if not metrics or not summary:
+        return
     if as_json:
         printing.as_json(metrics)
         return
     printing.scores(metrics["test"])
+    if metrics["scale"] == "relative":
+        print("This model's depth is relative, not metres: read the aligned scores.")
+    if metrics["saw_test_frames"]:
+        print("This run has learnt from the frames that it is scored on.")
     if metrics["demo"]:
         print("This was a demo: the scores are on built-in scenes, not on the recipe's own data.")
     print(f"The model, metrics.json and report.html are in {metrics['folder']}")

@@ -11,6 +11,7 @@ from torch.utils._pytree import tree_leaves
 
 from zoo.core.discovery import Plugins
 from zoo.core.errors import Problem, RecipeError, ZooError, describe, unknown
+from zoo.core.graph.conflicts import conflicts
 from zoo.core.graph.dry_run import Findings
 from zoo.core.graph.paths import Ref
 from zoo.core.graph.plan import Plan, Planner
@@ -73,6 +74,7 @@ def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget 
     prediction = plan_prediction(recipe.nets, recipe.predict, recipe.origin, problems, checker.failed)
     if not problems:
         plan_motion(recipe, problems)
+        problems += conflicts(recipe, plans, prediction[0].nets if prediction else [])
     if problems:
         raise RecipeError([*problems, *examine(recipe, plans, None).problems])
     return Checked(recipe, plugins, plans, prediction, demo is not None)
@@ -85,9 +87,9 @@ def _stage_problems(recipe: Recipe, stage: Stage, plan: Plan, incomplete: bool) 
     owners = {*recipe.nets, *(name for other in recipe.stages for name in other.losses)}
     for name, group in stage.optimizer.groups.items():
         if name not in owners and not incomplete:
-            yield group.origin.problem("", unknown("net or loss", name, owners))
+            yield group.use.origin.problem("", unknown("net or loss", name, owners))
     for name in stage.losses.keys() & recipe.nets.keys() & stage.optimizer.groups.keys():
-        yield stage.optimizer.groups[name].origin.problem("", "is both a net and a loss; rename one")
+        yield stage.optimizer.groups[name].use.origin.problem("", "is both a net and a loss; rename one")
     tree = schedule.use.origin.tree
     for name, value in schedule.use.options.items() if schedule.steps and schedule.epochs else ():
         with_steps = tree.where(name).file == tree.where("steps").file != tree.where("epochs").file
@@ -99,8 +101,8 @@ def _stage_problems(recipe: Recipe, stage: Stage, plan: Plan, incomplete: bool) 
             )
             yield schedule.use.origin.problem(name, message)
     yield from _trial(schedule.use, Progress(0.0, schedule.epochs or schedule.steps or 1))
-    for use in (stage.optimizer.use, *stage.optimizer.groups.values()):
-        yield from _trial(use, [nn.Parameter(torch.zeros(1))])
+    for optimizer in (stage.optimizer, *stage.optimizer.groups.values()):
+        yield from _trial(optimizer.use, [nn.Parameter(torch.zeros(1))])
     if stage.select:
         yield from _trial(stage.select.use)
         if not recipe.data.targets:

@@ -10,6 +10,10 @@ class ZooError(Exception):
     """A user's mistake, with a message that names its cause."""
 
 
+class Interrupted(KeyboardInterrupt):
+    """A signal has stopped a run, after its state was saved."""
+
+
 class UnreadableFile(ZooError):
     """One file cannot be decoded. Callers that have many may name it and go on."""
 

@@ -52,7 +52,7 @@ def _action(checked: Checked, plan: Plan, item: str | Call) -> str:
         return f"call {item.net} on {' + '.join(item.wiring)}" + ("" if item.grad else ", without gradients")
     spec = plan.streams[item]
     if spec.parent is None:
-        names = checked.recipe.data.names(spec.data or "")
+        names = checked.recipe.data.names(spec)
         action = f"load {item}: {spec.batch} from {', '.join(names)}" + (" in turn" if len(names) > 1 else "")
     else:
         details = {"offsets": spec.offsets, "copies": spec.copies, "image": spec.image}

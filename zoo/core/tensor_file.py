@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import safetensors
 from safetensors.torch import save_file
 from torch import Tensor
 
-from zoo.core.errors import ZooError
+from zoo.core.errors import UnreadableFile, ZooError
 
 
 def write_state(file: Path, kind: str, version: int, state: dict[str, Any]) -> None:
@@ -40,8 +41,17 @@ def read_state(file: Path, kind: str, version: int) -> dict[str, Any]:
                     f"{file} has format {header['format']}, and this zoo reads up to {version}. Upgrade zoo."
                 )
             return _unpack(json.loads(header["state"]), stored)
-    except (OSError, KeyError, ValueError, safetensors.SafetensorError) as error:
+    except OSError as error:
         raise ZooError(f"cannot read the {kind} {file}: {error}") from error
+    except (KeyError, ValueError, RecursionError, safetensors.SafetensorError) as error:
+        raise UnreadableFile(f"the {kind} {file}", error) from error
+
+
+def kind_of(file: Path) -> str | None:
+    """None for a file that `read_state` will refuse, with its reason."""
+    with suppress(OSError, safetensors.SafetensorError), safetensors.safe_open(file, "pt") as stored:
+        return (stored.metadata() or {}).get("kind")
+    return None
 
 
 def _pack(value: Any, key: str, tensors: dict[str, Tensor]) -> Any:

@@ -21,7 +21,7 @@ from zoo.core.data.pictures import resize_depth, resize_picture
 from zoo.core.errors import UnreadableFile, ZooError, user_path
 from zoo.core.recipe.resolved import use_entry
 
-FORMAT = 1
+FORMAT = 2
 OnProgress = Callable[[str, int, int], None]
 
 
@@ -31,6 +31,7 @@ class Cached:
     rows: dict[Frame, int]  # leaves out the frames that could not be read
     unreadable: list[str]
     farthest: float  # the largest finite label; 0 for pictures
+    digests: list[str]  # of each row's pixels; empty for labels and for pictures of one colour
 
 
 def cache_folder() -> Path:
@@ -53,12 +54,12 @@ def cached(data: Located, frames: Sequence[Frame], *, labels: bool, on_progress:
                 # The summary is what marks an entry as whole, so it appears last and all at once.
                 Path(f"{stem}.part").write_text(json.dumps(summary))
                 Path(f"{stem}.part").replace(done_file)
+            summary, array = json.loads(done_file.read_text()), np.load(array_file, mmap_mode="r")
     except OSError as error:
         raise ZooError(f"cannot build the cache in {folder}: {error}. $ZOO_CACHE moves it.") from error
-    summary = json.loads(done_file.read_text())
     rows = {frame: row for row, frame in enumerate(frames) if str(row) not in summary["unreadable"]}
     unreadable = list(dict.fromkeys(summary["unreadable"].values()))
-    return Cached(np.load(array_file, mmap_mode="r"), rows, unreadable, summary["farthest"])
+    return Cached(array, rows, unreadable, summary["farthest"], summary["digests"])
 
 
 def _key(data: Located, frames: Sequence[Frame], labels: bool) -> str:
@@ -68,7 +69,9 @@ def _key(data: Located, frames: Sequence[Frame], labels: bool) -> str:
     for index, frame in frames:
         clip = data.clips[index]
         files = clip.depth_files(frame) if labels else clip.image_files(frame)
-        stamps = [(str(file), stat.st_size, stat.st_mtime_ns) for file in files if (stat := _stat(file))]
+        stamps = [
+            (str(f), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for f in files if (stat := _stat(f))
+        ]
         digest.update(ascii((clip.name(frame), frame, stamps)).encode())
     return digest.hexdigest()[:24]
 
@@ -94,7 +97,9 @@ class _Builder:
         needed, free = int(np.prod(shape)) * dtype.itemsize, shutil.disk_usage(file.parent).free
         if needed > 0.95 * free:
             raise OSError(f"{self.data.name} needs {needed / 1e9:.1f} GB and {free / 1e9:.1f} GB is free")
-        self.array = np.lib.format.open_memmap(file, "w+", dtype, shape)
+        # Rows are written as to a file: through the map, a disk that fills up would kill the process.
+        self.file, self.start = file, np.lib.format.open_memmap(file, "w+", dtype, shape).offset
+        self.digests = [""] * len(frames)
         task, done = f"Caching {self.data.name} {'labels' if self.labels else 'frames'}", 0
         pool = ThreadPoolExecutor(torch.get_num_threads())
         try:
@@ -104,8 +109,9 @@ class _Builder:
         finally:
             self.stopped = True
             pool.shutdown(cancel_futures=True)
-        self.array.flush()
-        return {"unreadable": self.unreadable, "farthest": max(self.farthest)}
+        with file.open("rb+") as written:
+            os.fsync(written.fileno())
+        return {"unreadable": self.unreadable, "farthest": max(self.farthest), "digests": self.digests}
 
     def _chunks(self, frames: Sequence[Frame]) -> Iterator[tuple[Clip, int, list[int]]]:
         row = 0
@@ -124,7 +130,7 @@ class _Builder:
                 for native in map(clip.depth, rest) if self.labels else clip.images(rest):
                     if self.stopped:
                         break
-                    self.array[first_row + done] = self._fitted(native)
+                    self._write(first_row + done, self._fitted(native))
                     done += 1
                 if done < len(numbers):
                     raise UnreadableFile(clip.name(numbers[done]), "the clip ends before it")
@@ -133,11 +139,19 @@ class _Builder:
                 done += 1
         return len(numbers)
 
+    def _write(self, row: int, fitted: np.ndarray) -> None:
+        content = fitted.tobytes()
+        if not self.labels and content[3:] != content[:-3]:
+            self.digests[row] = hashlib.sha1(content, usedforsecurity=False).hexdigest()[:16]
+        with self.file.open("rb+") as file:
+            file.seek(self.start + row * len(content))
+            file.write(content)
+
     def _fitted(self, native: np.ndarray) -> np.ndarray:
         native = self.data.cropped(native)
         if not self.labels:
-            return resize_picture(native, self.data.size)
+            return np.asarray(resize_picture(native, self.data.size), np.uint8).reshape(*self.data.size, 3)
         depth = resize_depth(known_metres(native), self.data.size)
         depth = np.where(depth > np.finfo(np.float16).max, np.inf, depth)
         self.farthest.append(float(depth[np.isfinite(depth)].max(initial=0)))
-        return depth
+        return depth.astype(np.float16)

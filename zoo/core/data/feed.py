@@ -3,9 +3,10 @@
 import zlib
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import torch
@@ -30,28 +31,37 @@ class Supply:
 
 
 class Feed:
-    def __init__(self, supplies: Mapping[str, Supply], seed: Sequence[int], device: torch.device) -> None:
+    """A step may take several batches, its `shards`, of which this process loads its `own`."""
+
+    def __init__(
+        self,
+        supplies: Mapping[str, Supply],
+        seed: Sequence[int],
+        device: torch.device,
+        shards: int = 1,
+        own: Sequence[int] = (0,),
+    ) -> None:
         self.supplies, self.seed, self.device = supplies, tuple(seed), device
+        self.shards, self.own = shards, own
 
     def batches(self, steps: range) -> Iterator[Batches]:
-        """Gathered in the background, a few steps ahead."""
+        """Each step's own shards in turn, gathered in the background, a few ahead."""
         with ThreadPoolExecutor(STEPS_AHEAD if self.device.type == "cuda" else 1) as pool:
-            ahead: deque[Future[Batches]] = deque(
-                pool.submit(self.gather, step) for step in steps[:STEPS_AHEAD]
-            )
-            for step in steps:
-                if step + STEPS_AHEAD in steps:
-                    ahead.append(pool.submit(self.gather, step + STEPS_AHEAD))
+            started = (pool.submit(self.gather, step, shard) for step in steps for shard in self.own)
+            ahead = deque(islice(started, STEPS_AHEAD))
+            while ahead:
+                ahead.extend(islice(started, 1))
                 yield {
                     name: to_device(loaded, self.device) for name, loaded in ahead.popleft().result().items()
                 }
 
-    def gather(self, step: int) -> Batches:
+    def gather(self, step: int, shard: int = 0) -> Batches:
         batches = {}
         for name, supply in self.supplies.items():
             turn, which = divmod(step, len(supply.stores))
             store, seed = supply.stores[which], (*self.seed, zlib.crc32(name.encode()), which)
-            places = (divmod(turn * supply.batch + index, len(store)) for index in range(supply.batch))
+            first = (turn * self.shards + shard) * supply.batch
+            places = (divmod(first + index, len(store)) for index in range(supply.batch))
             chosen = np.array([_shuffled(len(store), (*seed, epoch))[place] for epoch, place in places])
             batches[name] = store.gather(chosen, pinned=self.device.type == "cuda")
         return batches

@@ -25,6 +25,7 @@ class Store:
 
     pictures: Cached
     labels: Cached | None = None
+    depth_factors: np.ndarray | None = None  # by clip; see `see_through`
 
     def __init__(
         self, data: Located, fields: Collection[str], offsets: Sequence[int], max_depth: float | None = None
@@ -46,8 +47,11 @@ class Store:
                     f"{data.name}: the recipe needs intrinsics, and {name} has none. "
                     f"Put a camera.yaml in its folder or above. {WAYS_TO_GIVE}"
                 )
-            if "motion" in fields and data.clips[index].pose(frame) is None:
-                raise ZooError(f"{data.name}: the recipe needs camera poses, and {name} has none.")
+        if "motion" in fields:
+            self._keep(
+                lambda s: all(data.clips[i].pose(frame) is not None for i, frame in self.clip(s)),
+                "has the camera poses that the recipe needs",
+            )
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -77,6 +81,11 @@ class Store:
             raise ZooError(f"{self.data.name}: its depth labels hold no valid pixel.")
         self._rows = np.array([[self.pictures.rows[frame] for frame in self.clip(s)] for s in self.samples])
 
+    def see_through(self, camera: Camera) -> None:
+        """Give labels and distances as a model of this camera must predict them: see `Predictor`."""
+        factors = np.array([camera.focal / own.focal if own else 1 for own in self.cameras], np.float32)
+        self.depth_factors = factors if (factors != 1).any() else None
+
     def gather(self, chosen: np.ndarray, *, pinned: bool = False) -> dict[str, Tensor]:
         """The chosen samples in the form that a step takes."""
         samples = [self.samples[index] for index in chosen]
@@ -92,6 +101,10 @@ class Store:
             poses = np.array([[self.data.clips[i].pose(frame) for i, frame in self.clip(s)] for s in samples])
             motion = np.linalg.inv(poses) @ poses[:, :1]
             loaded["motion"] = torch.from_numpy(motion.swapaxes(0, 1).astype(np.float32, order="C"))
+        if self.depth_factors is not None:
+            loaded["depth_factor"] = torch.from_numpy(self.depth_factors[[index for index, _ in samples]])
+            if "motion" in loaded:
+                loaded["motion"][..., :3, 3] *= loaded["depth_factor"][:, None]
         return {name: value.pin_memory() if pinned else value for name, value in loaded.items()}
 
     def spread(self, count: int) -> np.ndarray:

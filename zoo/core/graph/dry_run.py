@@ -34,6 +34,7 @@ class Findings:
     problems: list[Problem] = field(default_factory=list)
     bridged: dict[tuple[str, str], Bridged] = field(default_factory=dict)  # by stage and plugin
     notes: list[str] = field(default_factory=list)
+    partly_trained: set[str] = field(default_factory=set)  # stages in which a parameter has no gradient
     bridge_all: bool = False
 
     def habits(self, stage: str | None = None) -> list[str]:
@@ -138,8 +139,14 @@ def dry_run(recipe: Recipe, stage: Stage, plan: Plan, findings: Findings) -> Non
     findings.shapes[stage.name] = _offered(values)
     if not terms:
         return
+    earlier = {p: p.grad for name in plan.nets for p in findings.nets[name].parameters() if p.requires_grad}
+    for parameter in earlier:
+        parameter.grad = None
     with _blaming(stage.origin, "losses"):
         torch.stack([terms[name] for name in plan.losses if name in terms]).sum().backward()
+    for parameter in (p for p in earlier if p.grad is None):
+        findings.partly_trained.add(stage.name)
+        parameter.grad = earlier[parameter]
     for name, loss in step.losses.items():
         if name in terms and (idle := unreached(loss)):
             message = f"no gradient reaches its own parameters {', '.join(idle)}"

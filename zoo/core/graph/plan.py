@@ -29,6 +29,11 @@ class Need:
     offsets: list[int] = field(default_factory=list)  # neighbours that it carries for derived streams
     image: Ref | None = None
 
+    @property
+    def loaded(self) -> set[str]:
+        """What a data set must give beside its frames."""
+        return {"depth" if f == "valid" else f for f in self.fields} & {"depth", "intrinsics", "motion"}
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -134,8 +139,10 @@ class Planner:
             with _blaming(spec.origin, "data"):
                 if spec.data == TARGETS and not data.targets:
                     raise ZooError("this stream takes the targets, but `data.targets` has none")
-                if spec.data not in (TARGETS, *data.training):
-                    raise ZooError(unknown("training data", spec.data or "", [TARGETS, *data.training]))
+                known = [*data.targets] if isinstance(spec.data, list) else [TARGETS, *data.training]
+                for taken in data.names(spec):
+                    if taken not in known:
+                        raise ZooError(unknown("training data", taken, known))
         if spec.parent is not None:
             with _blaming(spec.origin, "from"):
                 if spec.parent not in (*self.streams, *self.failed):

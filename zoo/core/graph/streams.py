@@ -12,6 +12,7 @@ from zoo.core.recipe.spec import StreamSpec
 
 # One data stream as the feed delivers it: `frames` [F, B, H, W, 3] uint8 and, where asked for,
 # `depth` [B, H, W] fp16 with the scalar `far`, `intrinsics` [B, 3, 3] and `motion` [F, B, 4, 4].
+# `depth_factor` [B] brings the labels of several lenses to the model's own.
 Loaded = Mapping[str, Tensor]
 
 
@@ -33,6 +34,8 @@ class Stream:
 def load_stream(loaded: Loaded, need: Need) -> Stream:
     image = loaded["frames"].movedim(-1, -3).float() / 255
     depth = torch.minimum(loaded["depth"].float(), loaded["far"]).unsqueeze(1) if "depth" in loaded else None
+    if depth is not None and "depth_factor" in loaded:
+        depth = depth * loaded["depth_factor"][:, None, None, None]
     batch = Batch.of(
         image,
         plain=image if "plain" in need.fields else None,

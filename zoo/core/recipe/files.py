@@ -15,10 +15,9 @@ MAX_FILES = 64
 
 
 def shipped_recipes() -> dict[str, Path]:
-    """Those that run. The folder `parts` holds pieces that only make sense in an `extends` list."""
-    return {
-        name: file for name, file in _shipped(SHIPPED).items() if file.parent.name not in ("data", "parts")
-    }
+    """Those that run. The other folders hold pieces that only make sense in an `extends` list."""
+    pieces = ("data", "parts", "adapt")
+    return {name: file for name, file in _shipped(SHIPPED).items() if file.parent.name not in pieces}
 
 
 def shipped_data() -> dict[str, Path]:

@@ -37,14 +37,14 @@ def use_entry(use: Use) -> dict[str, Any]:
 
 
 def _stage(stage: Stage) -> dict[str, Any]:
-    groups = {name: use_entry(use) for name, use in stage.optimizer.groups.items()}
+    groups = {name: entry(group) for name, group in stage.optimizer.groups.items()}
     return {
         "streams": {
             name: {**_keys(stream), "augment": [use_entry(use) for use in stream.augment]}
             for name, stream in stage.streams.items()
         },
         "losses": {name: entry(loss) for name, loss in stage.losses.items()},
-        "optimizer": {**use_entry(stage.optimizer.use), "groups": groups},
+        "optimizer": {**entry(stage.optimizer), "groups": groups},
         "schedule": entry(stage.schedule),
         **({"select": entry(stage.select)} if stage.select else {}),
         **_keys(stage),

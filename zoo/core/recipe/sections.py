@@ -137,7 +137,7 @@ class RecipeChecker(Checker):
             if found := self.use(entry, ("loss",), LossSpec):
                 losses[loss] = LossSpec(found[0], **found[1])
         optimizer = self._optimizer(self.section(origin, "optimizer", required=True, short=True))
-        schedule = self._schedule(self.section(origin, "schedule", required=True))
+        schedule = self._schedule(self.section(origin, "schedule", required=True), "online" in origin.tree)
         selecting = self.section(origin, "select")
         found = self.use(selecting, ("metric",), SelectSpec) if selecting else None
         select = SelectSpec(found[0], **found[1]) if found else None
@@ -177,20 +177,21 @@ class RecipeChecker(Checker):
         return stream if len(self.problems) == before else None
 
     def _optimizer(self, origin: Origin | None) -> OptimizerSpec | None:
-        if origin is None or not (found := self.use(origin, ("optimizer",), also=["groups"])):
+        if origin is None or not (found := self.use(origin, ("optimizer",), OptimizerSpec, ["groups"])):
             return None
         shared = _only(origin.tree, *(origin.tree.keys() - {"groups"}))
         groups = {
-            name: self.use(Origin(merge(shared, group.tree), group.key), ("optimizer",))
+            name: self.use(Origin(merge(shared, group.tree), group.key), ("optimizer",), OptimizerSpec)
             for name, group in self.named(origin, "groups")
         }
-        return OptimizerSpec(found[0], {name: group[0] for name, group in groups.items() if group})
+        own = {name: OptimizerSpec(group[0], {}, **group[1]) for name, group in groups.items() if group}
+        return OptimizerSpec(found[0], own, **found[1])
 
-    def _schedule(self, origin: Origin | None) -> ScheduleSpec | None:
+    def _schedule(self, origin: Origin | None, online: bool) -> ScheduleSpec | None:
         if origin is None or not (found := self.use(origin, ("schedule",), ScheduleSpec)):
             return None
         schedule = ScheduleSpec(found[0], **found[1])
-        if schedule.steps is None and schedule.epochs is None:
+        if schedule.steps is None and schedule.epochs is None and not online:
             self.complain(origin, "", "needs a length: `steps` or `epochs`")
         return schedule
 

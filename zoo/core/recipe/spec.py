@@ -63,9 +63,11 @@ class DataSpec:
     def training(self) -> dict[str, DatasetSpec]:
         return {SOURCE: self.source, **self.targets}
 
-    def names(self, data: str) -> list[str]:
-        """The data sets that a stream with this `data` takes in turn."""
-        return list(self.targets) if data == TARGETS else [data]
+    def names(self, stream: "StreamSpec") -> list[str]:
+        """The data sets that a loaded stream takes in turn."""
+        if isinstance(stream.data, list):
+            return stream.data
+        return list(self.targets) if stream.data == TARGETS else [stream.data or ""]
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class StreamSpec:
     origin: Origin
     augment: list[Use]
     batch: Annotated[int, Field(ge=1, le=4096)] | None = None
-    data: str | None = None
+    data: str | Annotated[list[str], Field(min_length=1)] | None = None
     parent: str | None = None  # written `from`
     offsets: list[int] | None = None
     copies: Annotated[int, Field(ge=1, le=64)] | None = None
@@ -88,6 +90,7 @@ class NetSpec:
     copy_of: str | None = None
     frozen: bool = False
     follow: Annotated[float, Field(gt=0, le=1)] | None = None
+    per_target: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,12 +98,14 @@ class LossSpec:
     use: Use
     weight: Annotated[float, Field(allow_inf_nan=False)] = 1.0
     start: Fraction = 0.0
+    per_target: bool = False
 
 
 @dataclass(frozen=True)
 class OptimizerSpec:
     use: Use
-    groups: dict[str, Use]  # nets and losses with an optimiser of their own
+    groups: "dict[str, OptimizerSpec]"  # nets and losses with an optimiser of their own
+    every: Count = 1
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,8 @@ class Stage:
     also_run: list[str] = field(default_factory=list)
     batchnorm: Literal["joint", "running", "frozen"] = "joint"
     precision: Literal["auto", "bf16", "fp32"] = "auto"
+    accumulate: Annotated[int, Field(ge=1, le=1024)] = 1
+    online: str | None = None
 
 
 @dataclass(frozen=True)
@@ -148,6 +155,9 @@ class Recipe:
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     init: Path | None = None
     oracle: bool = False
+    sees_test_frames: bool = False
+    scale: Literal["auto", "metric", "relative"] = "auto"
+    score_before: str | None = None
     focal_scaling: bool = True
     learned_motion: str | None = None
     compile: Literal["auto"] | bool = "auto"

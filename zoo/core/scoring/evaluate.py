@@ -22,6 +22,7 @@ from zoo.core.scoring.scored import NEIGHBOURS, Scored, Scores
 
 BATCH = 8
 EXAMPLES = 3
+Parts = Iterable[np.ndarray]  # batches of samples; each is asked for once the one before has been scored
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Evaluation:
 
     results: dict[str, Any]
     examples: list[Example] = field(default_factory=list)
+    before: "Evaluation | None" = None  # of the model that the recipe's `score_before` names
 
 
 class Tally:
@@ -91,12 +93,18 @@ class TestSet:
         self.store.open(self.plugins, also=neighbours)
 
     def evaluate(
-        self, predictor: Predictor, references: Mapping[str, Tensor] = {}, motion: MotionModel | None = None
+        self,
+        predictor: Predictor,
+        references: Mapping[str, Tensor] = {},
+        motion: MotionModel | None = None,
+        parts: Parts | None = None,
     ) -> Evaluation:
         """`references` are fixed depth maps, scored against the labels beside the model."""
         tally, others = Tally(self.scorers), {name: Tally(self.scorers) for name in references}
         shown, examples = {self.store.samples[index] for index in self._typical(EXAMPLES)}, []
-        for done, (sample, scored) in enumerate(self._scored(predictor, motion), 1):
+        for done, (sample, scored) in enumerate(
+            self._scored(predictor, motion, parts or in_batches(np.arange(len(self.store)))), 1
+        ):
             maps = tally.add(scored)
             for name, depth in references.items() if scored.truth is not None else ():
                 others[name].add(Scored(depth.to(predictor.device), self.protocol, scored.truth))
@@ -108,7 +116,7 @@ class TestSet:
 
     def rehearse(self, predictor: Predictor, motion: MotionModel | None) -> None:
         """Score one picture, so that a faulty metric or label fails before training rather than after."""
-        for _, scored in self._scored(predictor, motion, self._typical(1)):
+        for _, scored in self._scored(predictor, motion, [self._typical(1)]):
             Tally(self.scorers).add(scored)
 
     def results(self, tally: Tally) -> dict[str, Any]:
@@ -129,9 +137,9 @@ class TestSet:
         return torch.tensor(self.data.cropped(depth), dtype=torch.float32, device=device)
 
     def _scored(
-        self, predictor: Predictor, motion: MotionModel | None, chosen: np.ndarray | None = None
+        self, predictor: Predictor, motion: MotionModel | None, parts: Parts
     ) -> Iterator[tuple[Frame, Scored]]:
-        for sample, scored in predictions(self.store, predictor, chosen):
+        for sample, scored in predictions(self.store, predictor, parts):
             scored = replace(scored, protocol=self.protocol, truth=self.truth(sample, predictor.device))
             if rows := self._neighbours(sample):
                 clip = torch.from_numpy(self.store.pictures.array[rows]).to(predictor.device)
@@ -156,13 +164,13 @@ class TestSet:
         return [row for row in rows if row is not None] if usable else []
 
 
-def predictions(
-    store: Store, predictor: Predictor, chosen: np.ndarray | None = None
-) -> Iterator[tuple[Frame, Scored]]:
+def in_batches(chosen: np.ndarray) -> Parts:
+    return (chosen[start : start + BATCH] for start in range(0, len(chosen), BATCH))
+
+
+def predictions(store: Store, predictor: Predictor, parts: Parts) -> Iterator[tuple[Frame, Scored]]:
     """Each sample with its depth, and nothing that comes from a label."""
-    chosen = np.arange(len(store)) if chosen is None else chosen
-    for start in range(0, len(chosen), BATCH):
-        part = chosen[start : start + BATCH]
+    for part in parts:
         frames = store.gather(part)["frames"][0].to(predictor.device)
         with torch.no_grad():
             depths = predictor(frames)[:, 0]

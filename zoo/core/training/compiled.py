@@ -11,21 +11,30 @@ from zoo.core.errors import describe
 from zoo.core.graph.step import Step
 
 Forward = Callable[[Batches], tuple[Tensor, dict[str, Tensor]]]
+MOST_GRAPHS = 64  # `per_target` makes one for each target
 
 
 class CompiledStep:
     """Tracing fails before anything has run, so the next slower form can take over the very same step."""
 
     def __init__(
-        self, step: Step, notice: Callable[[str], None], *, whole: bool = True, backend: Any = "inductor"
+        self,
+        step: Step,
+        notice: Callable[[str], None],
+        *,
+        whole: bool = True,
+        replay: bool = True,
+        backend: Any = "inductor",
     ) -> None:
         from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
         from torch._functorch import config
 
         config.force_non_lazy_backward_lowering = True  # so that the backward pass cannot fail later
+        torch._dynamo.config.optimize_ddp = False  # it would cut the graph at each bucket of gradients
+        torch._dynamo.config.recompile_limit = MOST_GRAPHS
         torch.compiler.reset()  # each stage is a new graph, and should not count as a recompilation
         self.notice, self.failures = notice, (TorchDynamoException, FailOnRecompileLimitHit)
-        mode = "reduce-overhead" if step.progress.is_cuda and backend == "inductor" else None
+        mode = "reduce-overhead" if replay and step.progress.is_cuda and backend == "inductor" else None
         self.forms: list[tuple[Any, str]] = [
             (torch.compile(step, fullgraph=True, dynamic=False, mode=mode, backend=backend), ""),
             (torch.compile(step, backend=backend), "in pieces, with no CUDA graph"),

@@ -9,8 +9,10 @@ from zoo.core.checked import Checked
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.feed import Supply
 from zoo.core.data.located import locate_all
+from zoo.core.data.overlap import shared_frames
 from zoo.core.data.store import Store
-from zoo.core.recipe.spec import SOURCE, Stage
+from zoo.core.graph.plan import Need
+from zoo.core.recipe.spec import SOURCE, Stage, StreamSpec
 from zoo.core.scoring.evaluate import TestSet
 from zoo.core.training.selection import Selection
 
@@ -21,27 +23,21 @@ class RunData:
     def __init__(self, checked: Checked) -> None:
         self.recipe, self.plugins = checked.recipe, checked.plugins
         data, plans = self.recipe.data, checked.plans
-        used = {
-            n for plan in plans.values() for s in plan.loaded for n in data.names(plan.streams[s].data or "")
+        loaded = {
+            stage.name: {s: stage.streams[s] for s in plans[stage.name].loaded if s != stage.online}
+            for stage in self.recipe.stages
         }
+        used = {name for streams in loaded.values() for spec in streams.values() for name in data.names(spec)}
         used |= set(data.targets) if any(stage.select for stage in self.recipe.stages) else set()
         specs = {name: spec for name, spec in data.training.items() if name in used}
         specs |= {f"test {name}": spec for name, spec in data.test.items()}
         self.located = locate_all(specs, DataContext(data.root, data.size), ADVICE)
         self._stores: dict[tuple, Store] = {}
         self.supplies = {
-            stage: {
-                stream: Supply(
-                    [
-                        self._store(name, plan.needs[stream].fields, plan.needs[stream].offsets)
-                        for name in data.names(plan.streams[stream].data or "")
-                    ],
-                    plan.streams[stream].batch or 1,
-                )
-                for stream in plan.loaded
-            }
-            for stage, plan in plans.items()
+            stage: {name: self._supply(spec, plans[stage].needs[name]) for name, spec in streams.items()}
+            for stage, streams in loaded.items()
         }
+        self.trained_on = list(self._stores.values())
         self.labelled = [store for store in self._stores.values() if store.with_labels]
         self.source = next((store for store in self.labelled if store.data.name == SOURCE), None)
         self.selections = {stage.name: self._selection(stage) for stage in self.recipe.stages}
@@ -63,6 +59,15 @@ class RunData:
         """The camera that the training labels were seen through."""
         return self.labelled[-1].typical_camera()
 
+    def gives_metres(self) -> bool:
+        return any(store.with_labels or "motion" in store.fields for store in self.trained_on)
+
+    def seen_tests(self) -> dict[str, str]:
+        """For each test set with frames that training reads too, a sentence that says so."""
+        stores = self._stores.values()
+        found = ((name, shared_frames(test.store, stores)) for name, test in self.tests.items())
+        return {name: message for name, message in found if message}
+
     def references(self, test: TestSet) -> dict[str, Tensor]:
         """Mean depth maps that a model must beat to have learnt anything from its input."""
         if not test.labelled.intersection(test.store.samples):
@@ -75,8 +80,11 @@ class RunData:
             maps["source_mean_map"] = self.source.mean_depth(min(limit, self.source.max_depth or math.inf))
         return maps
 
+    def _supply(self, stream: StreamSpec, need: Need) -> Supply:
+        names = self.recipe.data.names(stream)
+        return Supply([self._store(name, need.loaded, need.offsets) for name in names], stream.batch or 1)
+
     def _store(self, name: str, fields: set[str], offsets: list[int]) -> Store:
-        fields = {"depth" if f == "valid" else f for f in fields} & {"depth", "intrinsics", "motion"}
         key = (name, frozenset(fields), tuple(offsets))
         if key not in self._stores:
             self._stores[key] = Store(self.located[name], fields, offsets, self.recipe.data.max_depth)

@@ -4,15 +4,19 @@ import json
 import platform
 import re
 import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
 import torch
+from filelock import FileLock, Timeout
 
-from zoo.core.errors import ZooError
+from zoo.core.errors import UnreadableFile, ZooError
 from zoo.core.hardware import describe_device
 from zoo.core.scoring.predictor import MODEL_FILE
 from zoo.core.tensor_file import read_state, write_state
@@ -20,6 +24,7 @@ from zoo.core.tensor_file import read_state, write_state
 FORMAT = 1
 CHECKPOINT = "zoo checkpoint"
 CHECKPOINTS_KEPT = 2
+LOCK = ".zoo-lock"
 _LIBRARIES = ("depth-zoo", "torch", "timm", "numpy")
 
 
@@ -34,7 +39,7 @@ class RunFolder:
             stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
             names = (stem, *(f"{stem}-{number}" for number in range(2, 1000)))
             out = next(path for name in names if not (path := Path("runs", name)).exists())
-        if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        if out.exists() and not _is_unused(out):
             advice = (
                 f", or continue it with `zoo run --resume {out}`" if (out / "recipe.yaml").exists() else ""
             )
@@ -53,20 +58,37 @@ class RunFolder:
     def log(self) -> Path:
         return self.path / "log.jsonl"
 
-    def create(self, recipe: str, about: Mapping[str, Any], device: torch.device) -> None:
+    @property
+    def before(self) -> Path:
+        return self.path / "before.safetensors"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Only one process writes a run. The system frees the lock however that process ends."""
+        lock = FileLock(self.path / LOCK, timeout=0)
         try:
-            self.path.mkdir(parents=True, exist_ok=True)
-            with self.recipe.open("x", encoding="utf-8") as file:  # of two runs that race, one fails here
-                file.write(recipe)
-            (self.path / "checkpoints").mkdir()
+            lock.acquire()
+        except Timeout:
+            raise ZooError(f"another process is writing to {self.path}. Stop it first, or wait.") from None
         except OSError as error:
-            raise ZooError(f"cannot start a run in {self.path}: {error.strerror}") from error
+            raise ZooError(f"cannot write a run in {self.path}: {error.strerror}") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def create(self, recipe: str, about: Mapping[str, Any], device: torch.device) -> None:
+        """Call it while `locked`. The recipe comes last, as it marks the folder as a run's."""
+        self.choose(self.path, "")  # another run may have taken the folder while this one was preparing
+        with _writing(self.path):
+            (self.path / "checkpoints").mkdir(exist_ok=True)
         versions = {"python": platform.python_version()} | {
             name: metadata.version(name) for name in _LIBRARIES
         }
         self.write(
             "run.json", {"format": FORMAT, **about, "hardware": describe_device(device), "versions": versions}
         )
+        self._replace(self.recipe, recipe)
 
     def read(self, name: str) -> dict[str, Any]:
         try:
@@ -78,7 +100,7 @@ class RunFolder:
         self._replace(self.path / name, json.dumps(content, indent=2) + "\n")
 
     def append_log(self, record: Mapping[str, Any]) -> None:
-        with self.log.open("a", encoding="utf-8") as file:
+        with _writing(self.log), self.log.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
 
     def records(self) -> list[dict[str, Any]]:
@@ -103,12 +125,38 @@ class RunFolder:
             if re.fullmatch(r"step-\d+", old.stem):
                 old.unlink()
 
-    def last_checkpoint(self) -> dict[str, Any] | None:
-        files = self.checkpoints()
-        return read_state(files[-1], CHECKPOINT, FORMAT) if files else None
+    def last_checkpoint(self, notice: Callable[[str], None] = warnings.warn) -> dict[str, Any] | None:
+        """The newest that can be read. Damaged ones are set aside, or they would outrank the next ones."""
+        for leftover in (self.path / "checkpoints").glob(".*"):  # from a kill in the middle of writing
+            leftover.unlink()
+        for file in reversed(self.checkpoints()):
+            try:
+                return read_state(file, CHECKPOINT, FORMAT)
+            except UnreadableFile as error:
+                aside = file.replace(file.with_suffix(".damaged"))
+                notice(f"{error}. It is kept as {aside.name}, and the run goes on from before it.")
+        return None
 
     @staticmethod
     def _replace(file: Path, text: str) -> None:
         partial = file.with_name(f".{file.name}.part")
-        partial.write_text(text, encoding="utf-8")
-        partial.replace(file)
+        with _writing(file):
+            partial.write_text(text, encoding="utf-8")
+            partial.replace(file)
+
+
+@contextmanager
+def _writing(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise ZooError(f"cannot write {file}: {error.strerror}. Earlier checkpoints are kept.") from error
+
+
+def _is_unused(path: Path) -> bool:
+    """Empty, or left by a run that was killed before it had written its recipe."""
+    if not path.is_dir():
+        return False
+    names = {file.relative_to(path).as_posix() for file in islice(path.rglob("*"), 10)}
+    opening = {LOCK, "checkpoints", "run.json", ".run.json.part", ".recipe.yaml.part"}
+    return not names or (LOCK in names and names <= opening)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from zoo.core.errors import ZooError
 from zoo.core.graph.step import Step
+from zoo.core.training.team import Team
 
 
 class Diverged(ZooError):
@@ -16,18 +17,18 @@ class Diverged(ZooError):
 
 
 class Meter:
-    def __init__(self, images_per_step: int) -> None:
-        self.images_per_step = images_per_step
+    def __init__(self, images_per_step: int, team: Team) -> None:
+        self.images_per_step, self.team = images_per_step, team
         self.rows: list[Tensor] = []
         self.since = time.perf_counter()
 
-    def add(self, total: Tensor, terms: Mapping[str, Tensor]) -> None:
-        self.names = [*terms, "loss"]
-        self.rows.append(torch.stack([*terms.values(), total.detach()]))
+    def add(self, names: list[str], values: Tensor) -> None:
+        self.names = names
+        self.rows.append(values)
 
     def read(self, step: int) -> dict[str, Any]:
         """The means since the last reading, which ends with `step`."""
-        rows, now = torch.stack(self.rows).cpu(), time.perf_counter()
+        rows, now = self.team.mean(torch.stack(self.rows).cpu()), time.perf_counter()
         if len(bad := (~rows.isfinite()).nonzero()):
             row, column = bad[0].tolist()
             when = step - len(rows) + row + 1

@@ -18,8 +18,9 @@ class Optimizers:
         for name, module in (*step.nets.items(), *step.losses.items()):
             if trainable := [parameter for parameter in module.parameters() if parameter.requires_grad]:
                 groups.setdefault(name if name in spec.groups else "", []).extend(trainable)
+        self.specs = {name: spec.groups.get(name, spec) for name in sorted(groups)}
         self.each: dict[str, torch.optim.Optimizer] = {
-            name: spec.groups.get(name, spec.use).build()(groups[name]) for name in sorted(groups)
+            name: own.use.build()(groups[name]) for name, own in self.specs.items()
         }
         self.full_rates = [group["lr"] for group in self._groups()]
 
@@ -30,8 +31,9 @@ class Optimizers:
         factor *= min(1.0, (index + 1) / warmup) if warmup else 1.0
         for group, rate in zip(self._groups(), self.full_rates, strict=True):
             group["lr"] = rate * factor
-        for optimizer in self.each.values():
-            optimizer.step()
+        for name, optimizer in self.each.items():
+            if index % self.specs[name].every == 0:
+                optimizer.step()
             optimizer.zero_grad()
         return self.full_rates[0] * factor
 

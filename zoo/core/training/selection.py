@@ -11,7 +11,7 @@ import torch
 from zoo.core.data.store import Store
 from zoo.core.errors import RecipeError, unknown
 from zoo.core.recipe.spec import SelectSpec
-from zoo.core.scoring.evaluate import Tally, TestSet, predictions
+from zoo.core.scoring.evaluate import Tally, TestSet, in_batches, predictions
 from zoo.core.scoring.predictor import Predictor
 
 
@@ -47,7 +47,7 @@ class Selection:
     def score(self, predictor: Predictor, pictures: int) -> float:
         tally = Tally([self.spec.use.build()])
         for index, store in enumerate(self.targets):
-            for sample, scored in predictions(store, predictor, store.spread(pictures)):
+            for sample, scored in predictions(store, predictor, in_batches(store.spread(pictures))):
                 if self.labels:
                     test = self.labels[index]
                     scored = replace(
@@ -68,5 +68,6 @@ class Selection:
         for part in torch.from_numpy(self.source.spread(self.spec.pictures)).split(8):
             loaded = self.source.gather(part.numpy())
             truth, depth = loaded["depth"].float(), predictor(loaded["frames"][0])[:, 0].cpu()
+            depth = depth / loaded.get("depth_factor", torch.ones(1))[:, None, None]
             errors.append((depth / truth - 1).abs()[(truth > 0) & (truth < loaded["far"])])
         return torch.cat(errors).mean().item()

@@ -3,110 +3,94 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-import torch
 from torch import nn
 
 from zoo.core.checked import Checked
 from zoo.core.data.feed import Feed, Supply
 from zoo.core.graph.plan import Call
-from zoo.core.graph.step import Step, build_module
-from zoo.core.hardware import repays_compiling, uses_bf16
-from zoo.core.interfaces import Setup
+from zoo.core.hardware import repays_compiling
 from zoo.core.recipe.spec import SOURCE, Stage
-from zoo.core.scoring.predictor import Predictor, place
+from zoo.core.scoring.predictor import Predictor
+from zoo.core.training import collapse
 from zoo.core.training.batchnorm import batchnorms, recalibrate
-from zoo.core.training.compiled import CompiledStep, Forward
 from zoo.core.training.meter import Meter, gradient_norms
-from zoo.core.training.optimizers import Optimizers
 from zoo.core.training.selection import Selection
-from zoo.core.training.weights import followers
+from zoo.core.training.stopping import StopRequest
+from zoo.core.training.team import Team
+from zoo.core.training.updater import Updater
+from zoo.core.training.updater import build_step as build_step
 
 
-def build_step(checked: Checked, stage: Stage, nets: Mapping[str, nn.Module], device: torch.device) -> Step:
-    """The stage's step, with new losses and augmentations around the given nets."""
-    plan, bf16 = checked.plans[stage.name], uses_bf16(stage.precision, device)
-    step = Step(plan, checked.recipe.nets, nets, bf16=bf16)
-    step.loss_specs = stage.losses
-    for name, loss in stage.losses.items():
-        step.losses[name] = build_module(
-            loss.use, replace(checked.findings.loss_setups[stage.name][name], bf16=bf16)
-        )
-        getattr(step.losses[name], "load_pretrained", lambda: None)()
-    for name in plan.needs:
-        modules = [build_module(use, Setup(checked.recipe.data.size)) for use in stage.streams[name].augment]
-        step.augmentations[name] = nn.Sequential(*modules)
-    place(step, device)
-    return step
-
-
-def count_steps(checked: Checked, stage: Stage, supplies: Mapping[str, Supply]) -> int:
+def count_steps(checked: Checked, stage: Stage, supplies: Mapping[str, Supply], shards: int = 1) -> int:
+    """`shards` is the number of batches in a step, over all processes."""
+    if stage.online:
+        return 0
     schedule = stage.schedule
     stream = schedule.of or (SOURCE if SOURCE in supplies else next(iter(supplies)))
-    steps = schedule.steps or math.ceil((schedule.epochs or 0) * supplies[stream].steps_per_epoch)
+    steps = schedule.steps or math.ceil((schedule.epochs or 0) * supplies[stream].steps_per_epoch / shards)
     return min(steps, checked.recipe.max_steps or steps)
 
 
 class StageTrainer:
     def __init__(
         self,
-        checked: Checked,
-        stage: Stage,
-        step: Step,
+        updater: Updater,
         nets: nn.ModuleDict,
         feed: Feed,
         predictor: Predictor,
         selection: Selection | None,
+        team: Team,
     ) -> None:
-        self.recipe, self.plugins, self.stage = checked.recipe, checked.plugins, stage
-        self.step, self.feed, self.predictor, self.selection = step, feed, predictor, selection
-        self.nets, self.is_one_graph = nets, not checked.findings.habits(stage.name)
-        self.steps, self.done = count_steps(checked, stage, feed.supplies), 0
-        self._train_mode()
-        if any(map(nn.parameter.is_lazy, step.parameters())):  # lazy layers take their shapes from a batch
-            step(next(feed.batches(range(1))))
-            place(step, feed.device)
-        self.optimizers = Optimizers(stage, step)
+        self.updater, self.nets, self.feed, self.predictor = updater, nets, feed, predictor
+        self.stage, self.step, self.selection, self.team = updater.stage, updater.step, selection, team
+        self.recipe, self.plugins = updater.checked.recipe, updater.checked.plugins
+        self.steps, self.done = count_steps(updater.checked, self.stage, feed.supplies, feed.shards), 0
 
-    def train(self, before: int, log: Callable[[dict[str, Any]], None], save: Callable[[], None]) -> None:
-        """`before` is the number of steps in earlier stages."""
-        step, recipe = self.step, self.recipe
-        compiled = repays_compiling(recipe.compile, self.feed.device, self.steps - self.done)
-        forward: Forward = (
-            CompiledStep(step, self.plugins.notice, whole=self.is_one_graph) if compiled else step
-        )
-        updates = [update for module in step.modules() if (update := getattr(module, "after_step", None))]
-        updates += followers(recipe, dict(self.nets), step.plan.nets)
-        meter, saved = Meter(sum(supply.batch for supply in self.feed.supplies.values())), time.monotonic()
-        for batches in self.feed.batches(range(self.done, self.steps)):
-            step.progress.fill_(self.done / self.steps)
-            total, terms = forward(batches)
-            meter.add(total, terms)
-            total.backward()
-            rate = self.optimizers.step(self.done, self.steps)
-            with torch.no_grad():
-                for update in updates:
-                    update()
+    def train(
+        self, before: int, log: Callable[[dict[str, Any]], None], save: Callable[[], None], stop: StopRequest
+    ) -> None:
+        """To the stage's end, or until a signal. `before` is the number of steps in earlier stages."""
+        recipe, feed = self.recipe, self.feed
+        if repays_compiling(recipe.compile, feed.device, self.steps - self.done):
+            self.updater.compile(len(feed.own))
+        self.updater.share(self.team)
+        meter = Meter(feed.shards * sum(supply.batch for supply in feed.supplies.values()), self.team)
+        coming, saved = feed.batches(range(self.done, self.steps)), time.monotonic()
+        while shards := list(islice(coming, len(feed.own))):
+            meter.add(*self.updater(shards, self.done, self.steps))
             self.done += 1
             self.plugins.progress(f"Stage {self.stage.name}", self.done, self.steps)
+            if self.team.is_first and collapse.is_due(self.done):
+                self._look_for_collapse(before + self.done)
+            overdue = time.monotonic() - saved > 60 * recipe.checkpoint_minutes
+            signal, overdue_anywhere = self.team.greatest(stop.signal, overdue)
             selecting = self.selection is not None and self.selection.is_due(self.done, self.steps)
-            if self.done % recipe.log_every == 0 or self.done in (1, self.steps) or selecting:
-                now = before + self.done
-                record = {"step": now, "stage": self.stage.name, "lr": rate, **meter.read(now)}
+            if (
+                self.done % recipe.log_every
+                and self.done not in (1, self.steps)
+                and not (selecting or signal)
+            ):
+                continue
+            now = before + self.done
+            record = {"step": now, "stage": self.stage.name, "lr": self.updater.rate, **meter.read(now)}
+            if self.team.is_first:
                 if recipe.log_gradients:
-                    record["gradient"] = gradient_norms(step, batches)
+                    record["gradient"] = gradient_norms(self.step, shards[-1])
                 if selecting:
                     record["selection"] = self._consider(now)
                 log(record)
-                if self.done < self.steps and time.monotonic() - saved > 60 * recipe.checkpoint_minutes:
-                    save()
-                    saved = time.monotonic()
+            if signal and self.done < self.steps:
+                return
+            if overdue_anywhere and self.done < self.steps:
+                save()
+                saved = time.monotonic()
         if self.selection and self.selection.state["weights"]:
             self.nets.load_state_dict(self.selection.state["weights"])
             self.plugins.notice(f"Selected the weights of step {self.selection.state['step']}.")
-        else:
+        elif self.team.is_first:
             self._settle_batchnorm()
 
     def state_dict(self) -> dict[str, Any]:
@@ -114,7 +98,7 @@ class StageTrainer:
             "done": self.done,
             "losses": self.step.losses.state_dict(),
             "augmentations": self.step.augmentations.state_dict(),
-            "optimizers": self.optimizers.state_dict(),
+            "optimizers": self.updater.optimizers.state_dict(),
             "selection": self.selection and self.selection.state,
         }
 
@@ -122,7 +106,7 @@ class StageTrainer:
         self.done = state["done"]
         self.step.losses.load_state_dict(state["losses"])
         self.step.augmentations.load_state_dict(state["augmentations"])
-        self.optimizers.load_state_dict(state["optimizers"])
+        self.updater.optimizers.load_state_dict(state["optimizers"])
         if self.selection:
             self.selection.state = state["selection"]
 
@@ -130,15 +114,16 @@ class StageTrainer:
         assert self.selection
         self._settle_batchnorm()
         record = self.selection.consider(self.predictor.eval(), self.nets, step)
-        self._train_mode()
+        self.updater.train_mode()
         return record
 
-    def _train_mode(self) -> None:
-        self.step.train()
-        for name, net in self.step.nets.items():
-            net.train(not self.recipe.nets[name].frozen)
-        for layer in batchnorms(self.step.nets.values()) if self.stage.batchnorm == "frozen" else ():
-            layer.eval()
+    def _look_for_collapse(self, step: int) -> None:
+        if not all(name in self.step.nets for name in self.predictor.step.nets):
+            return  # this stage trains other nets than those that predict
+        stores = [store for supply in self.feed.supplies.values() for store in supply.stores]
+        if flat := collapse.flat_on(self.predictor.eval(), stores):
+            self.plugins.notice(collapse.describe(flat, f"by step {step}"))
+        self.updater.train_mode()
 
     def _settle_batchnorm(self) -> None:
         if self.stage.batchnorm != "joint":

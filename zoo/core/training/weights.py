@@ -11,11 +11,11 @@ from torch import nn
 from zoo.core.camera import Camera
 from zoo.core.checked import Checked
 from zoo.core.errors import RecipeError, ZooError
-from zoo.core.graph.step import build_module
+from zoo.core.graph.per_target import PerTarget, build_for_targets
 from zoo.core.recipe.spec import Recipe
 from zoo.core.scoring import predictor
 from zoo.core.scoring.predictor import load_weights, place
-from zoo.core.tensor_file import read_state
+from zoo.core.tensor_file import kind_of, read_state
 from zoo.core.training import folder
 from zoo.core.training.folder import RunFolder
 
@@ -27,7 +27,7 @@ def build_nets(checked: Checked, device: torch.device) -> dict[str, nn.Module]:
     nets = {}
     for name, setup in checked.findings.net_setups.items():
         spec = checked.recipe.nets[name]
-        nets[name] = place(build_module(spec.use, setup), device)
+        nets[name] = place(build_for_targets(spec, setup, checked.recipe), device)
         if spec.frozen:
             nets[name].requires_grad_(False)
     return nets
@@ -41,7 +41,7 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
         if recipe.init and not earlier.keys() & nets.keys():
             raise ZooError(f"it holds the nets {', '.join(earlier)}, and this recipe has none by those names")
         for name in earlier.keys() & nets.keys():
-            load_weights(nets[name], earlier[name], f"{name} in {recipe.init}")
+            _fill(nets[name], earlier[name], f"{name} in {recipe.init}")
     except ZooError as error:
         raise RecipeError([recipe.origin.problem("init", str(error))]) from error
     fresh = [name for name in nets if name not in earlier]
@@ -60,7 +60,7 @@ def take_copies(checked: Checked, nets: Nets, running: Collection[str], waiting:
     for name in sorted(waiting):
         original = checked.recipe.nets[name].copy_of or ""
         if (name if name in ever_run else original) in running:
-            load_weights(nets[name], nets[original].state_dict(), f"{original}, copied to {name},")
+            _fill(nets[name], nets[original].state_dict(), f"{original}, copied to {name},")
             waiting.remove(name)
 
 
@@ -74,19 +74,32 @@ def followers(recipe: Recipe, nets: Nets, running: Collection[str]) -> list[Call
                 [tensor for tensor in (*module.parameters(), *module.buffers()) if tensor.is_floating_point()]
                 for module in (net, nets[spec.copy_of])
             )
-            updates.append(partial(torch._foreach_lerp_, own, original, spec.follow))
+            if own:
+                updates.append(
+                    partial(torch._foreach_lerp_, own, original * (len(own) // len(original)), spec.follow)
+                )
     return updates
 
 
-def earlier_camera(recipe: Recipe) -> Camera | None:
-    """The camera that the metres of the `init` weights hold for, at this recipe's size."""
-    camera = _earlier_state(recipe.init)["camera"] if recipe.init else None
-    return Camera(**camera).resized(*recipe.data.size[::-1]) if camera else None
+def earlier_scale(recipe: Recipe) -> tuple[Camera | None, bool]:
+    """The camera that the depth of the `init` weights holds for, at this size, and whether it is metric."""
+    if not recipe.init:
+        return None, False
+    state = _earlier_state(recipe.init)
+    camera = state["camera"] and Camera(**state["camera"]).resized(*recipe.data.size[::-1])
+    return camera, state.get("unit", "metres") == "metres"
+
+
+def _fill(net: nn.Module, weights: Mapping[str, torch.Tensor], what: str) -> None:
+    """The weights of one plain net go to every target's copy."""
+    spread = isinstance(net, PerTarget) and net.state_dict().keys() != weights.keys()
+    for module in net.children() if spread else [net]:
+        load_weights(module, weights, what)
 
 
 def _earlier_state(path: Path) -> dict[str, Any]:
     """A checkpoint has all of a run's nets, and a model file only those that predict."""
     file = [path / predictor.MODEL_FILE, *RunFolder(path).checkpoints()][-1] if path.is_dir() else path
-    if file.name.startswith("step-"):
+    if kind_of(file) == folder.CHECKPOINT:
         return read_state(file, folder.CHECKPOINT, folder.FORMAT)
     return read_state(file, predictor.KIND, predictor.FORMAT)

@@ -1,5 +1,6 @@
 """Any model of the timm library as a backbone."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -27,10 +28,13 @@ class Timm(nn.Module):
     stage. A plain ViT gives four evenly spaced blocks, layer-normalised and resampled to stride 16.
     Transformers see the image resized to the nearest whole number of patches. For the few other models that
     cannot take every size, such as HRNet, set `size_multiple: 32`.
+
+    `trainable` lists the only layers to train, such as `[layer4]` or `[model.blocks.11]`; `*` is a wildcard.
     """
 
     mean: Tensor
     std: Tensor
+    frames = 1  # pictures stacked along the channels
 
     def __init__(
         self,
@@ -39,12 +43,13 @@ class Timm(nn.Module):
         pretrained: bool = True,
         weights: Path | None = None,
         size_multiple: int = 1,
+        trainable: list[str] | None = None,
     ) -> None:
         super().__init__()
         require_positive(size_multiple=size_multiple)
         _check_name(model)
         self.model, self.pretrained, self.weights = model, pretrained, weights
-        self.arguments: dict[str, Any] = {}
+        self.arguments: dict[str, Any] = {"in_chans": 3 * self.frames}
         with torch.device("meta"):
             sketch = self._create()
         config, strides = sketch.pretrained_cfg, sketch.feature_info.reduction()
@@ -59,9 +64,13 @@ class Timm(nn.Module):
             self.arguments["out_indices"] = tuple(sorted(taps))
 
         self.body = self._create()
+        if trainable is not None:
+            _train_only(self.body, trainable)
         self.channels_last = getattr(self.body, "output_fmt", None) == "NHWC"
         for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(config[name]).view(3, 1, 1), persistent=False)
+            self.register_buffer(
+                name, torch.tensor(config[name] * self.frames)[:, None, None], persistent=False
+            )
 
     def forward(self, image: Tensor) -> zoo.Features:
         maps = self.body((resize(image, self.size) - self.mean) / self.std)
@@ -126,6 +135,18 @@ def _check_name(model: str) -> None:
     # With no near miss, `unknown` would list over a thousand names.
     message = unknown("timm model", model if timm.is_model(architecture) else architecture, known)
     raise zoo.ZooError(message if len(message) < 400 else f'no timm model "{model}". See timm.list_models().')
+
+
+def _train_only(body: nn.Module, patterns: list[str]) -> None:
+    layers = {name: layer for name, layer in body.named_modules() if list(layer.parameters())}
+    body.requires_grad_(False)
+    for pattern in patterns:
+        if not (chosen := [name for name in layers if fnmatchcase(name, pattern)]):
+            raise zoo.ZooError(
+                unknown("layer", pattern, [n for n in layers if 0 < len(n.split(".")) < 4][1:])
+            )
+        for name in chosen:
+            layers[name].requires_grad_(True)
 
 
 def _nearest_multiple(size: Size, step: int) -> Size:

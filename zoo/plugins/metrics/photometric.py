@@ -6,7 +6,7 @@ from torch import Tensor
 import zoo
 from zoo.core.geometry import reconstruct
 from zoo.plugins._photometric import l1_error, ssim
-from zoo.plugins.metrics._pose_fit import fit_motion
+from zoo.plugins._pose_fit import fit_motion
 
 
 class Photometric:

@@ -1,15 +1,12 @@
 """Camera motion from the depth encoder's own features."""
 
-import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 import zoo
-from zoo.core.geometry import invert_rigid, rigid, rotation_of
-from zoo.plugins._layers import in_fp32
-from zoo.plugins._ranges import require_positive
+from zoo.plugins.nets._pairs import PoseHead, in_order
 
 
-class PoseRegressor(nn.Module):
+class PoseRegressor(PoseHead):
     """The motion between a frame and its neighbour, from their features (Monodepth2's shared pose head).
 
     Run it on a stream of neighbours, with `features: encoder` and `reference: parent.encoder`. It sees each
@@ -21,29 +18,13 @@ class PoseRegressor(nn.Module):
     """
 
     def __init__(self, setup: zoo.Setup, width: int = 256, scale: float = 0.01) -> None:
-        super().__init__()
-        require_positive(width=width, scale=scale)
-        self.scale = scale
-        self.reduce = nn.Sequential(nn.Conv2d(setup.channels("features")[-1], width, 1), nn.ReLU())
-        self.compare = nn.Sequential(
-            nn.Conv2d(2 * width, width, 3, padding=1),
-            nn.ReLU(),
-            nn.Conv2d(width, width, 3, padding=1),
-            nn.ReLU(),
-        )
-        self.head = nn.Linear(width, 6)
+        super().__init__(setup.channels("features")[-1], 2, width, scale)
 
     def forward(
         self, features: list[Tensor], reference: list[Tensor], offsets: Tensor, depth: Tensor | None = None
     ) -> dict[str, Tensor]:
-        own, other = self.reduce(reference[-1]), self.reduce(features[-1])
-        earlier = (offsets < 0)[:, None, None]
-        pair = torch.where(earlier[..., None], torch.cat([other, own], 1), torch.cat([own, other], 1))
-        turn, shift = (self.scale * in_fp32(self.head, self.compare(pair).float().mean((2, 3)))).chunk(2, 1)
-        if depth is not None:
-            shift = shift / (1 / depth).mean((1, 2, 3))[:, None]
-        onward = rigid(rotation_of(turn), shift)
-        return {"motion": torch.where(earlier, invert_rigid(onward), onward)}
+        pair = in_order(self.reduce(reference[-1]), self.reduce(features[-1]), offsets)
+        return self.motion(pair, offsets, depth)
 
 
 @zoo.hookimpl

@@ -1,0 +1,2 @@
+data: {max_depth: 500}
+nets: {decoder: {initial_depth: 70}}

@@ -1,0 +1,18 @@
+# Unordered pictures: from a masked view, predict what a moving average of the model sees in the whole one.
+nets:
+  average_encoder: {copy_of: encoder, follow: 0.01, frozen: true}
+  average_decoder: {copy_of: decoder, features: average_encoder, follow: 0.01, frozen: true}
+
+stages:
+  adapt:
+    streams:
+      photos: {data: targets, batch: 4, augment: [flip]}
+      masked: {from: photos, augment: [flip, colour_jitter, patch_mask]}
+    losses:
+      masked:
+        use: consistency
+        space: log
+        anchor: photos.average_decoder.depth
+        views: masked.decoder.depth
+        warp: masked.warp
+        visible: masked.visible

@@ -1,0 +1,2 @@
+data: {max_depth: 80}
+nets: {decoder: {initial_depth: 15}}
