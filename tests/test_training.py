@@ -62,6 +62,7 @@ def test_the_run_folder_is_complete(finished):
         "model.safetensors",
         "checkpoints",
         "report.html",
+        ".zoo-lock",
         "run.json",
     }
     assert {path.name for path in finished.iterdir()} == names

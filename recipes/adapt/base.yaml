@@ -4,7 +4,7 @@ streams:
   source: {batch: 24, augment: [flip, {use: colour_jitter, probability: 0.8}, blur, noise]}
 
 nets:
-  encoder: {use: timm, model: vit_small_patch14_dinov2.lvd142m}
+  encoder: {use: timm, model: vit_small_patch14_dinov2.lvd142m, resample: false}
   decoder: {use: fusion, features: encoder}
 
 losses:

@@ -130,7 +130,7 @@ class _Builder:
                 for native in map(clip.depth, rest) if self.labels else clip.images(rest):
                     if self.stopped:
                         break
-                    self._write(first_row + done, self._fitted(native))
+                    self._write(first_row + done, fitted(self.data, native, labels=self.labels))
                     done += 1
                 if done < len(numbers):
                     raise UnreadableFile(clip.name(numbers[done]), "the clip ends before it")
@@ -139,19 +139,21 @@ class _Builder:
                 done += 1
         return len(numbers)
 
-    def _write(self, row: int, fitted: np.ndarray) -> None:
-        content = fitted.tobytes()
-        if not self.labels and content[3:] != content[:-3]:
+    def _write(self, row: int, values: np.ndarray) -> None:
+        content = values.tobytes()
+        if self.labels:
+            self.farthest.append(float(values[np.isfinite(values)].max(initial=0)))
+        elif content[3:] != content[:-3]:
             self.digests[row] = hashlib.sha1(content, usedforsecurity=False).hexdigest()[:16]
         with self.file.open("rb+") as file:
             file.seek(self.start + row * len(content))
             file.write(content)
 
-    def _fitted(self, native: np.ndarray) -> np.ndarray:
-        native = self.data.cropped(native)
-        if not self.labels:
-            return np.asarray(resize_picture(native, self.data.size), np.uint8).reshape(*self.data.size, 3)
-        depth = resize_depth(known_metres(native), self.data.size)
-        depth = np.where(depth > np.finfo(np.float16).max, np.inf, depth)
-        self.farthest.append(float(depth[np.isfinite(depth)].max(initial=0)))
-        return depth.astype(np.float16)
+
+def fitted(data: Located, native: np.ndarray, *, labels: bool) -> np.ndarray:
+    """A picture or a label as the cache holds it."""
+    native = data.cropped(native)
+    if not labels:
+        return np.asarray(resize_picture(native, data.size), np.uint8).reshape(*data.size, 3)
+    depth = resize_depth(known_metres(native), data.size)
+    return np.where(depth > np.finfo(np.float16).max, np.inf, depth).astype(np.float16)

@@ -71,6 +71,7 @@ class Step(nn.Module):
     """
 
     progress: Tensor
+    memory_format = torch.channels_last
 
     def __init__(
         self, plan: Plan, specs: Mapping[str, NetSpec], nets: Mapping[str, nn.Module], *, bf16: bool = False
@@ -129,7 +130,7 @@ class Step(nn.Module):
                 for ref in wiring[parameter]
             ]
             parts.append(as_argument(picked, wanted))
-        joined = [_join(tensors) for tensors in zip(*map(as_list, parts), strict=True)]
+        joined = [_join(tensors, self.memory_format) for tensors in zip(*map(as_list, parts), strict=True)]
         return joined[0] if isinstance(parts[0], Tensor) else joined
 
     def call_net(self, name: str, arguments: dict[str, Value], count: int) -> Mapping[str, Value]:
@@ -182,6 +183,6 @@ def _folded(value: Value, own: tuple[int, ...], lead: tuple[int, ...]) -> Value:
     return _each(value, lambda tensor: torch.cat([tensor] * lead[0]))
 
 
-def _join(tensors: tuple[Tensor, ...]) -> Tensor:
+def _join(tensors: tuple[Tensor, ...], memory_format: torch.memory_format) -> Tensor:
     joined = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
-    return joined.contiguous(memory_format=torch.channels_last) if joined.dim() == 4 else joined
+    return joined.contiguous(memory_format=memory_format) if joined.dim() == 4 else joined

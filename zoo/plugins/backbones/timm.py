@@ -25,7 +25,8 @@ class Timm(nn.Module):
     file in timm's layout; `pretrained: false` with no file starts at random.
 
     Takes `[B, 3, H, W]` in 0..1 and applies the model's own normalisation. `features` holds one map for each
-    stage. A plain ViT gives four evenly spaced blocks, layer-normalised and resampled to stride 16.
+    stage. A plain ViT gives four evenly spaced blocks, layer-normalised and resampled to stride 16, or
+    with `resample: false` left on the grid of its patches.
     Transformers see the image resized to the nearest whole number of patches. For the few other models that
     cannot take every size, such as HRNet, set `size_multiple: 32`.
 
@@ -44,6 +45,7 @@ class Timm(nn.Module):
         weights: Path | None = None,
         size_multiple: int = 1,
         trainable: list[str] | None = None,
+        resample: bool = True,
     ) -> None:
         super().__init__()
         require_positive(size_multiple=size_multiple)
@@ -59,6 +61,8 @@ class Timm(nn.Module):
         if config.get("fixed_input_size"):
             self.size = self.arguments["img_size"] = _nearest_multiple(self.size, strides[-1])
         if self.token_grid:
+            if not resample:
+                self.token_grid = self.size[0] // strides[-1], self.size[1] // strides[-1]
             blocks = len(sketch.feature_info.info)
             taps = {(blocks * part - 1) // TOKEN_MAPS for part in range(1, TOKEN_MAPS + 1)}
             self.arguments["out_indices"] = tuple(sorted(taps))

@@ -21,7 +21,8 @@ class Scenes(zoo.Dataset):
 
     `look` sets light and colour; `varied` draws them anew for each clip and is the best source for real
     targets. Each split, look and seed has worlds of its own. Frames are seen through `camera`, or a
-    horizontal `fov` in degrees, from `camera_height` metres above the ground.
+    horizontal `fov` in degrees, from `camera_height` metres above the ground. In rooms, `pitch` gives the
+    least and most degrees that the camera tips down.
     """
 
     kind: Literal["street", "rooms", "aerial"] = "street"
@@ -34,6 +35,7 @@ class Scenes(zoo.Dataset):
     camera: zoo.Camera | None = None
     fov: float | None = None
     camera_height: float | None = None
+    pitch: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         if self.clips < 1 or self.frames < 1:
@@ -47,6 +49,8 @@ class Scenes(zoo.Dataset):
         ):
             raise zoo.ZooError("the camera's width, height, fx and fy must be positive")
         self._camera_at(1, 1)  # checks the field of view
+        if self.pitch and not (self.kind == "rooms" and -20 <= self.pitch[0] <= self.pitch[1] <= 70):
+            raise zoo.ZooError("pitch is for rooms: the least and the most degrees down, from -20 to 70")
         low, high = CAMERA_HEIGHTS[self.kind]
         if self.camera_height is not None and not low <= self.camera_height <= high:
             raise zoo.ZooError(
@@ -63,7 +67,14 @@ class Scenes(zoo.Dataset):
             title = f"{self.kind}_{self.look}_{index:05d}"
             seed = f"{title} {self.layout} {self.split} {self.seed}"
             brief = Brief(
-                seed, self.kind, self.look, self.layout, self.frames, self.camera_height, camera.fov
+                seed,
+                self.kind,
+                self.look,
+                self.layout,
+                self.frames,
+                self.camera_height,
+                camera.fov,
+                self.pitch,
             )
             clips.append(SceneClip(title, brief, camera))
         return zoo.Found(clips)

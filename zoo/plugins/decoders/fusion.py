@@ -1,5 +1,7 @@
 """A DPT-style head, light enough to train on a CPU."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -18,9 +20,9 @@ class Fusion(nn.Module):
     reassembled at strides 4 to 32, `widths` wide, and fused from coarse to fine by residual units.
     `hidden` is `[B, widths[0] / 2, H / 2, W / 2]`, and `depths` holds `depth` alone.
 
-    Departures: every level reads all four maps; the mean token stands in for the class token, and gives
-    the coarsest level a view of the whole picture; the head predicts log-depth, starting near
-    `initial_depth` metres. `dropout` drops whole channels of the backbone, so that the head cannot lean on
+    Departures: every level reads all four maps; the mean token stands in for the class token; two
+    convolutions on `image` place edges more finely than patches can; the head predicts log-depth, starting
+    near `initial_depth` metres. `dropout` drops whole channels of the backbone, so that the head cannot lean on
     a few that mean something else in real pictures.
     """
 
@@ -36,7 +38,8 @@ class Fusion(nn.Module):
         super().__init__()
         require_positive(widths=min(widths) // 2)
         require_within(0, 0.9, dropout=dropout)
-        self.size, self.grid = setup.size, at_stride(setup.size, 16)
+        *_, rows, columns = setup.inputs["features"][-2:][0]  # a CNN's stride 16, or a ViT's grid
+        self.size, self.grid = setup.size, (rows, columns)
         self.sizes = [at_stride(setup.size, stride) for stride in STRIDES]
         channels, tokens = sum(setup.channels("features")[-4:]), 2 * max(widths)
         self.dropout = nn.Dropout2d(dropout)
@@ -52,19 +55,26 @@ class Fusion(nn.Module):
             nn.Conv2d(width, finer, 1)
             for width, finer in zip(widths, (widths[0] // 2, *widths), strict=False)
         )
+        self.stem = nn.ModuleList(
+            nn.Conv2d(inputs, outputs, 3, stride=2, padding=1)
+            for inputs, outputs in pairwise((3, widths[0] // 2, widths[0]))
+        )
+        self.finish = Residual(widths[0] // 2)
         self.head = LogDepthHead(widths[0] // 2, initial_depth)
 
-    def forward(self, features: list[Tensor]) -> zoo.Depths:
+    def forward(self, features: list[Tensor], image: Tensor) -> zoo.Depths:
         stacked = self.dropout(torch.cat([resize(x, self.grid) for x in features[-4:]], 1))
         tokens = gelu(self.mix(torch.cat([stacked, _coordinates(stacked)], 1)))
         tokens = tokens + self.readout(tokens.mean((2, 3), keepdim=True))
-        fused = None
-        for level in reversed(range(len(STRIDES))):
-            own = resize(self.reassemble[level](tokens), self.sizes[level])
-            fused = own if fused is None else own + resize(fused, self.sizes[level])
-            fused = self.narrow[level](self.units[level](fused))
-        assert fused is not None
-        hidden = gelu(resize(fused, at_stride(self.size, 2)))
+        levels = [
+            resize(unfold(tokens), size) for unfold, size in zip(self.reassemble, self.sizes, strict=True)
+        ]
+        half = self.stem[0](4 * image - 2)
+        levels[0] = levels[0] + self.stem[1](gelu(half))
+        fused = self.narrow[-1](self.units[-1](levels[-1]))
+        for level in reversed(range(len(levels) - 1)):
+            fused = self.narrow[level](self.units[level](levels[level] + resize(fused, self.sizes[level])))
+        hidden = self.finish(half + resize(fused, at_stride(self.size, 2)))
         depth = resize(self.head(hidden), self.size)
         return {"depth": depth, "depths": [depth], "hidden": hidden}
 

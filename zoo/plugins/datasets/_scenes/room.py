@@ -65,7 +65,8 @@ class Room(Plan):
         self.x, self.y = rng.uniform(0.6, self.width - 0.6), rng.uniform(0.5, max(0.6, 0.3 * self.length))
         aim = rng.uniform(0.05, 0.95) * self.width, rng.uniform(0.75, 1) * self.length
         self.yaw = math.atan2(self.x - aim[0], aim[1] - self.y) + rng.gauss(0, 0.15)
-        self.tilt = math.radians(rng.triangular(0, 24, 9))
+        low, high = brief.pitch or (0, 24)
+        self.tilt = math.radians(rng.triangular(low, high, low + (high - low) * 3 / 8))
         self.orbit, self.start = (
             rng.choice([-1, 1]) * rng.uniform(0.03, 0.06) / ROAM,
             rng.uniform(0, math.tau),

@@ -23,6 +23,7 @@ class Brief:
     frames: int
     camera_height: float | None
     fov: float  # horizontal, in degrees: what the camera cannot see is not built
+    pitch: tuple[float, float] | None = None  # the least and most degrees that the camera tips down
 
 
 @dataclass(frozen=True)
