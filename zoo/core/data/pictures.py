@@ -16,6 +16,7 @@ Size = tuple[int, int]  # height and width
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
 MAX_PIXELS = 80_000_000
 REDUCING_GAP = 3  # whole blocks are averaged first, down to no less than this many times the final size
+_BICUBIC = Image.Resampling.BICUBIC
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
@@ -62,10 +63,15 @@ def to_rgb(picture: Image.Image) -> np.ndarray:
 
 
 def resize_picture(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """Bicubic. An exported model repeats these steps, so their order is not Pillow's choice."""
     if picture.shape[:2] == size:
         return picture
-    resized = Image.fromarray(picture).resize(size[::-1], Image.Resampling.BICUBIC, reducing_gap=REDUCING_GAP)
-    return np.array(resized)
+    (height, width), (rows, columns) = picture.shape[:2], size
+    across, down = max(1, width // (REDUCING_GAP * columns)), max(1, height // (REDUCING_GAP * rows))
+    image = Image.fromarray(picture)
+    image = image.reduce((across, down)) if across * down > 1 else image
+    image = image.resize((columns, image.height), _BICUBIC, (0, 0, width / across, image.height))
+    return np.array(image.resize((columns, rows), _BICUBIC, (0, 0, columns, height / down)))
 
 
 def resize_map(values: np.ndarray, size: Size) -> np.ndarray:

@@ -23,9 +23,9 @@ from zoo.core.interfaces import Scorer
 from zoo.core.predicting import formats, layout, previews
 from zoo.core.predicting.destination import Destination, Outputs
 from zoo.core.predicting.given import Cameras
-from zoo.core.predicting.overlap import in_background, in_batches, in_threads
 from zoo.core.predicting.previews import Limits
 from zoo.core.predicting.sources import Source
+from zoo.core.predicting.stages import in_background, in_batches, in_threads
 from zoo.core.scoring.predictor import Predictor, restore
 from zoo.core.scoring.scored import Scored
 

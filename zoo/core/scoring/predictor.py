@@ -197,16 +197,19 @@ class _WithoutRandomWeights(TorchFunctionMode):
     """
 
     DRAWS = frozenset({"uniform_", "normal_", "kaiming_uniform_"})
+    SHAPES = frozenset({"erfinv_", "mul_", "add_", "clamp_"})  # what turns a uniform draw into a normal one
 
     def __torch_function__(
         self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
         filled = args[0] if args else kwargs.get("tensor")
-        if isinstance(filled, nn.Parameter) and getattr(function, "__name__", "") in self.DRAWS:
+        name = getattr(function, "__name__", "")
+        if not isinstance(filled, nn.Parameter) or name not in self.DRAWS | self.SHAPES:
+            return function(*args, **kwargs)
+        if name in self.DRAWS and not filled.is_meta:
             filled.detach().zero_()
-            return filled
-        return function(*args, **kwargs)
+        return filled
 
 
 def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) -> None:

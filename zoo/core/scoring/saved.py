@@ -1,13 +1,19 @@
 """Scoring depth maps that anyone saved, in the layout that `zoo predict` writes."""
 
+import json
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
+import cv2
 import numpy as np
 import torch
 
+from zoo.core.data.dataset import Clip
 from zoo.core.errors import UnreadableFile, ZooError
+from zoo.core.predicting.layout import DEPTH, RECORD, VIDEO_RECORD
 from zoo.core.scoring.evaluate import Evaluation, Tally, TestSet
+from zoo.core.scoring.predictor import RELATIVE
 from zoo.core.scoring.scored import Scored
 
 
@@ -16,12 +22,34 @@ def evaluate_saved(test: TestSet, folder: Path) -> Evaluation:
         raise ZooError(f"there is no folder of predictions {folder}")
     samples = [sample for sample in test.store.samples if sample in test.labelled]
     files = _match([test.name(sample) for sample in samples], folder)
+    if files and _relative(files):
+        test.plugins.notice(f"{folder} holds relative depth, so only the aligned scores mean anything.")
     tally = Tally(test.scorers)
     for done, (sample, file) in enumerate(zip(samples, files, strict=True), 1):
-        prediction = torch.from_numpy(test.data.cropped(_read(file)))
+        prediction = torch.from_numpy(
+            test.data.cropped(_as_labelled(_read(file), test.data.clips[sample[0]]))
+        )
         tally.add(Scored(prediction, test.protocol, test.truth(sample, torch.device("cpu"))))
         test.plugins.progress(f"Scoring {test.data.name}", done, len(samples))
     return Evaluation(test.results(tally))
+
+
+def _as_labelled(depth: np.ndarray, clip: Clip) -> np.ndarray:
+    """Predictions lie on a picture's own pixels, and a clip that has a lens undistorts its labels."""
+    lens = getattr(clip, "lens", None)
+    if lens is None or not lens.distorts:
+        return depth
+    # The outermost labels may fall a pixel into the rim that has no prediction.
+    return lens.undistort_depth(np.where(depth > 0, depth, cv2.dilate(depth, np.ones((5, 5), np.uint8))))
+
+
+def _relative(files: list[Path]) -> bool:
+    """Whether the record beside the first prediction, if `zoo predict` made it, says so."""
+    records = Path(str(files[0]).removesuffix(DEPTH) + RECORD), Path(f"{files[0].parent}{VIDEO_RECORD}")
+    for record in records:
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return json.loads(record.read_bytes())["unit"] == RELATIVE
+    return False
 
 
 def _match(names: list[str], folder: Path) -> list[Path]:
