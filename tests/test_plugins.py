@@ -41,8 +41,9 @@ def test_every_built_in_keeps_its_contract(component, tmp_path, request):
     if component.kind == "metric":
         arguments["predictor"] = zoo.load(request.getfixturevalue("finished"), device="cpu")
     if component.kind == "dataset" and component.name != "scenes":
-        getattr(trees, f"write_{component.name}")(tmp_path)
-        arguments |= {"options": {"path": tmp_path}} if component.name == "folder" else {"root": tmp_path}
+        layout = "folder" if component.name == "footage" else component.name
+        getattr(trees, f"write_{layout}")(tmp_path)
+        arguments |= {"options": {"path": tmp_path}} if layout == "folder" else {"root": tmp_path}
     getattr(zoo.testing, f"check_{component.kind}")(component.target, **arguments)
 
 

@@ -7,13 +7,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from zoo.adapting.api import adapt as adapt
     from zoo.api import check as check
     from zoo.api import evaluate as evaluate
     from zoo.api import resume as resume
     from zoo.api import run as run
+    from zoo.benchmarking.api import bench as bench
+    from zoo.caching import cache as cache
     from zoo.catalogue import list_datasets as list_datasets
     from zoo.catalogue import list_plugins as list_plugins
     from zoo.catalogue import list_recipes as list_recipes
+    from zoo.catalogue import list_sweeps as list_sweeps
     from zoo.catalogue import show as show
     from zoo.core import geometry as geometry
     from zoo.core.batch import Batch as Batch
@@ -38,12 +42,19 @@ if TYPE_CHECKING:
     from zoo.predicting import load as load
     from zoo.predicting import predict as predict
     from zoo.scaffold import new as new
+    from zoo.sweeping.api import sweep as sweep
+    from zoo.tables.api import table as table
 
 _EXPORTS = {
+    "zoo.adapting.api": ["adapt"],
     "zoo.api": ["check", "evaluate", "resume", "run"],
-    "zoo.catalogue": ["list_datasets", "list_plugins", "list_recipes", "show"],
+    "zoo.benchmarking.api": ["bench"],
+    "zoo.caching": ["cache"],
+    "zoo.catalogue": ["list_datasets", "list_plugins", "list_recipes", "list_sweeps", "show"],
     "zoo.predicting": ["export", "load", "predict"],
     "zoo.scaffold": ["new"],
+    "zoo.sweeping.api": ["sweep"],
+    "zoo.tables.api": ["table"],
     "zoo.core.scoring.scored": ["Scored", "Scores"],
     "zoo.core.batch": ["Batch"],
     "zoo.core.camera": ["Camera"],

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from zoo.cli import inspecting, training, using
+from zoo.cli import adapting, comparing, inspecting, machine, training, using
 from zoo.core.errors import ZooError
 
 app = typer.Typer(
@@ -17,14 +17,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(adapting.adapt)
 app.command()(training.run)
 app.command()(training.check)
 app.command("eval")(using.evaluate)
 app.command()(using.predict)
 app.command()(using.export)
+app.command()(comparing.sweep)
+app.command()(comparing.table)
 app.command("list")(inspecting.list_)
 app.command()(inspecting.show)
 app.command()(inspecting.new)
+app.command()(machine.bench)
+app.command()(machine.cache)
 
 
 def _print_version(wanted: bool) -> None:

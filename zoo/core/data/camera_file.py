@@ -24,7 +24,7 @@ _FISHEYE = ("fisheye", "equidistant")
 _MODELS = ("plumb_bob", "rational_polynomial", "radtan", *_FISHEYE)
 # Narrower than the limit on `fov`: 50 mm taken for pixels in a 416-pixel picture implies 153 degrees.
 _WIDEST_IMPLIED_FOV = 140.0
-_ASPECT_TOLERANCE = 0.05  # lets 1242x375 be stored as 416x128, but not 16:9 as 4:3
+ASPECT_TOLERANCE = 0.05  # lets 1242x375 be stored as 416x128, but not 16:9 as 4:3
 _OFF_CENTRE = 0.1  # of a side. With no stated size, a farther principal point suggests another size
 
 
@@ -90,7 +90,7 @@ class _CameraFile:
         camera = self._from_fov(size) if "fov" in self.values else self._from_pixels(size)
         if size is not None:
             self._check_shape(camera, *size)
-        lens = Lens(camera, self._distortion(), self.fisheye)
+        lens = Lens(camera, self._distortion(), self.fisheye, self.path)
         try:
             _ = lens.camera
         except ZooError as error:
@@ -168,7 +168,7 @@ class _CameraFile:
 
     def _check_shape(self, camera: Camera, height: int, width: int) -> None:
         def has_shape(across: int, down: int) -> bool:
-            return math.isclose(camera.width / camera.height, across / down, rel_tol=_ASPECT_TOLERANCE)
+            return math.isclose(camera.width / camera.height, across / down, rel_tol=ASPECT_TOLERANCE)
 
         if has_shape(width, height):
             return

@@ -1,7 +1,8 @@
 """Lens distortion: pictures are straightened on load, and results can be bent back to the raw pixels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -23,6 +24,7 @@ class Lens:
     raw: Camera  # as calibrated
     distortion: tuple[float, ...] = ()  # OpenCV's k1, k2, p1, p2, k3, ...; for a fisheye k1 to k4
     fisheye: bool = False
+    file: Path | None = field(default=None, compare=False)  # where it was read
 
     @property
     def distorts(self) -> bool:

@@ -1,5 +1,6 @@
 """The one decoder of videos. Frames are numbered as they are shown, whatever their timing."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,6 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
 
 from zoo.core.errors import UnreadableFile
 
@@ -28,8 +30,18 @@ class Video:
         self.path = path
 
     def __iter__(self) -> Iterator[np.ndarray]:
+        return self.shrunk(math.inf)
+
+    def shrunk(self, pixels: float) -> Iterator[np.ndarray]:
+        """Every frame, with at most about this many pixels. Shrinking ahead of the colours is far quicker."""
         with self._open() as container:
-            yield from map(_upright, container.decode(video=0))
+            scaler = VideoReformatter()
+            for frame in container.decode(video=0):
+                scale = math.sqrt(pixels / (frame.width * frame.height))
+                if scale < 1:
+                    size = round(frame.width * scale), round(frame.height * scale)
+                    small = scaler.reformat(frame, *size, format="rgb24", interpolation="AREA")
+                yield _upright(small if scale < 1 else frame, frame.rotation)
 
     @cached_property
     def count(self) -> int:
@@ -67,7 +79,7 @@ class Video:
             frame = next((frame for number, frame in decoded if number == wanted), None)
             if frame is None:
                 raise UnreadableFile(self.path, f"it ends before frame {wanted}")
-            yield _upright(frame)
+            yield _upright(frame, frame.rotation)
 
     def _decode_from(self, first: int) -> Iterator[tuple[int, av.VideoFrame]]:
         """Numbered frames, starting at `first` or earlier."""
@@ -104,6 +116,6 @@ class Video:
             raise UnreadableFile(self.path, error.strerror) from error
 
 
-def _upright(frame: av.VideoFrame) -> np.ndarray:
-    quarter_turns = round(frame.rotation / 90)
+def _upright(frame: av.VideoFrame, rotation: float) -> np.ndarray:
+    quarter_turns = round(rotation / 90)
     return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="rgb24"), quarter_turns))

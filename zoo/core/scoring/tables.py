@@ -28,7 +28,7 @@ def score_tables(results: Mapping[str, Any]) -> list[Table]:
     for rows in groups.values():
         columns = list(dict.fromkeys(name for _, scores in rows for name in scores))
         cells = [
-            (label, [_number(scores[c]) if c in scores else "" for c in columns]) for label, scores in rows
+            (label, [number(scores[c]) if c in scores else "" for c in columns]) for label, scores in rows
         ]
         tables.append(Table(columns, cells))
     return tables
@@ -43,5 +43,5 @@ def _rows(results: Mapping[str, Any], path: tuple[str, ...]) -> Iterator[tuple[s
             yield from _rows(value, (*path, name))
 
 
-def _number(value: float) -> str:
+def number(value: float) -> str:
     return f"{value:.3f}" if 0.1 <= abs(value) < 10 else f"{value:.3g}" if abs(value) < 1 else f"{value:.1f}"

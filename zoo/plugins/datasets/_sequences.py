@@ -9,30 +9,63 @@ from pathlib import Path
 import numpy as np
 
 import zoo
-from zoo.core.data.camera_file import CAMERA_FILE, find_camera, find_depth_scale
+from zoo.core.data.camera_file import CAMERA_FILE, WAYS_TO_GIVE, choose_lens, find_depth_scale
 from zoo.core.data.depth_file import DEPTH_SUFFIXES, SCALE_ADVICE, read_depth
 from zoo.core.data.pictures import is_picture, natural_key, read_picture
 from zoo.core.data.video import Video, is_video
 from zoo.core.errors import UnreadableFile
-from zoo.plugins.datasets._clips import FileClip, Labels, PictureClip, VideoClip
+from zoo.plugins.datasets._clips import Labels, PictureClip, VideoClip
 from zoo.plugins.datasets._files import listing, subfolders, text_lines
 from zoo.plugins.datasets._numbering import number_pictures
 
 _SIZE_ATTEMPTS = 20  # pictures to try before giving a sequence up as unreadable
+_LAYOUT = "name a video, a folder of pictures, a folder with images/ and camera.yaml, or a folder of those"
+
+
+class NothingReadable(zoo.ZooError):
+    """There are pictures or videos, and all of them are damaged."""
 
 
 class Sequences:
-    """Walks a folder, collecting `clips`, and `skipped` for what cannot be used."""
+    """Walks a folder, collecting `clips`, and `skipped` for what cannot be used.
 
-    def __init__(self, path: Path, stride: int) -> None:
+    `camera` or `fov` replaces every camera.yaml. Without `poses`, poses.txt is not opened.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        stride: int,
+        camera: Path | None = None,
+        fov: float | None = None,
+        poses: bool = True,
+    ) -> None:
         self.base, self.stride = path.parent if path.is_file() else path, stride
-        self.clips: list[FileClip] = []
+        self.clips: list[PictureClip | VideoClip] = []
         self.skipped: list[str] = []
+        self.unreadable: list[str] = []  # those of `skipped` that are damaged
+        self._lens, self._with_poses = partial(choose_lens, file=camera, fov=fov), poses
         self._visited: set[Path] = set()
+        if not path.exists():
+            raise zoo.MissingData(f'The folder "{path.name}"', [path], _LAYOUT)
         if path.is_file():
             self._add_video(path, alone=sum(map(is_video, _files(path.parent))) == 1)
         else:
             self._walk(path)
+        if not self.clips:
+            why = "; ".join(self.skipped) or f"it holds no pictures or videos. For `path`, {_LAYOUT}."
+            raise (NothingReadable if self.unreadable else zoo.ZooError)(f"{path} gives no frames: {why}")
+
+    def require_cameras(self) -> None:
+        for clip in self.clips:
+            if clip.camera is None:
+                place = clip.video.path if isinstance(clip, VideoClip) else clip.pictures[0].parent
+                raise zoo.ZooError(
+                    f"{place} has no camera, and none is assumed. Give one of:\n"
+                    "    --fov DEGREES (`fov` in a recipe): the horizontal field of view\n"
+                    "    --camera FILE (`camera`): an OpenCV, ROS or COLMAP calibration\n"
+                    f"    a {CAMERA_FILE} in its folder or above. {WAYS_TO_GIVE}"
+                )
 
     def _walk(self, folder: Path) -> None:
         if folder.resolve() in self._visited:  # links may lead in a circle
@@ -64,10 +97,12 @@ class Sequences:
             base=self.base,
             pictures=pictures,
             stride=self.stride,
-            camera=find_camera(folder, size),
+            lens=(lens := self._lens(folder, size)),
+            camera=lens.camera if lens else None,
             labels=self._labels(folder, labels, len(depth)),
         )
-        clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
+        if self._with_poses:
+            clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
         self.clips.append(clip)
 
     def _add_video(self, file: Path, alone: bool) -> None:
@@ -76,7 +111,7 @@ class Sequences:
         try:
             size, count = video.size, video.count
         except UnreadableFile as error:
-            self.skipped.append(str(error))
+            self._give_up(str(error))
             return
         depth = _depth_files(folder) if alone else {}
         labels = {int(stem): path for stem, path in depth.items() if stem.isdecimal() and int(stem) < count}
@@ -84,12 +119,13 @@ class Sequences:
             base=self.base,
             video=video,
             stride=self.stride,
-            camera=find_camera(folder, size),
+            lens=(lens := self._lens(folder, size)),
+            camera=lens.camera if lens else None,
             labels=self._labels(folder, labels, len(depth)),
         )
-        if alone:
+        if alone and self._with_poses:
             clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
-        elif (folder / "poses.txt").exists() or (folder / "depth").exists():
+        elif not alone and ((folder / "poses.txt").exists() or (folder / "depth").exists()):
             self.skipped.append(f"poses and depth for {file}, as it is not the only sequence in its folder")
         self.clips.append(clip)
 
@@ -101,8 +137,12 @@ class Sequences:
                 return height, width
             except UnreadableFile as error:
                 errors.append(error)
-        self.skipped.append(f"the pictures of {files[0].parent}: {errors[0]}")
+        self._give_up(f"the pictures of {files[0].parent}: {errors[0]}")
         return None
+
+    def _give_up(self, reason: str) -> None:
+        self.skipped.append(reason)
+        self.unreadable.append(reason)
 
     def _labels(self, folder: Path, files: Mapping[int, Path], on_disk: int) -> Labels | None:
         if len(files) < on_disk:

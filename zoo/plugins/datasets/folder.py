@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import zoo
-from zoo.plugins.datasets._clips import at_least, count_labelled, count_samples
+from zoo.plugins.datasets._clips import at_least, count_labelled, count_samples, one_camera
 from zoo.plugins.datasets._stand_ins import scenes_for
-
-_LAYOUT = "name a video, a folder of pictures, a folder with images/ and camera.yaml, or a folder of those"
 
 
 class Folder(zoo.Dataset):
@@ -23,21 +21,26 @@ class Folder(zoo.Dataset):
 
     stride: the number of frames from one neighbour to the next.
     sequence: false for unordered photos, which have no neighbours.
+    camera, fov: a calibration file or horizontal degrees, in place of camera.yaml.
     """
 
-    def __init__(self, path: Path, stride: int = 1, sequence: bool = True) -> None:
+    def __init__(
+        self,
+        path: Path,
+        stride: int = 1,
+        sequence: bool = True,
+        camera: Path | None = None,
+        fov: float | None = None,
+    ) -> None:
         at_least(1, stride=stride)
+        one_camera(camera, fov)
+        self.camera, self.fov = camera, fov
         self.path, self.stride = path, stride if sequence else 0
 
     def find(self, context: zoo.DataContext) -> zoo.Found:
         from zoo.plugins.datasets._sequences import Sequences
 
-        if not self.path.exists():
-            raise zoo.MissingData(f'The folder "{self.path.name}"', [self.path], _LAYOUT)
-        found = Sequences(self.path, self.stride)
-        if not found.clips:
-            why = "; ".join(found.skipped) or f"it holds no pictures or videos. For `path`, {_LAYOUT}."
-            raise zoo.ZooError(f"{self.path} gives no frames: {why}")
+        found = Sequences(self.path, self.stride, self.camera, self.fov)
         return zoo.Found(found.clips, [*_describe(found.clips), *(f"skipped: {s}" for s in found.skipped)])
 
     def stand_in(self, held_out: bool) -> Mapping[str, Any]:

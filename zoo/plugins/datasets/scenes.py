@@ -32,7 +32,7 @@ class Scenes(zoo.Dataset):
     seed: int = 0
     clips: int = 500
     frames: int = 1
-    camera: zoo.Camera | None = None
+    camera: zoo.Camera | list[zoo.Camera] | None = None
     fov: float | None = None
     camera_height: float | None = None
     pitch: tuple[float, float] | None = None
@@ -44,9 +44,7 @@ class Scenes(zoo.Dataset):
             raise zoo.ZooError(f'the layout "{self.layout}" is for streets and aerial views, not rooms')
         if self.camera and self.fov is not None:
             raise zoo.ZooError("give either camera or fov, not both")
-        if self.camera and not all(
-            getattr(self.camera, name) > 0 for name in ("width", "height", "fx", "fy")
-        ):
+        if not all(min(c.width, c.height, c.fx, c.fy) > 0 for c in self._cameras()):
             raise zoo.ZooError("the camera's width, height, fx and fy must be positive")
         self._camera_at(1, 1)  # checks the field of view
         if self.pitch and not (self.kind == "rooms" and -20 <= self.pitch[0] <= self.pitch[1] <= 70):
@@ -61,9 +59,9 @@ class Scenes(zoo.Dataset):
         from zoo.plugins.datasets._scenes.clip import SceneClip
         from zoo.plugins.datasets._scenes.world import Brief
 
-        camera = self._camera_at(*context.size)
         clips = []
         for index in range(self.clips):
+            camera = self._camera_at(*context.size, index)
             title = f"{self.kind}_{self.look}_{index:05d}"
             seed = f"{title} {self.layout} {self.split} {self.seed}"
             brief = Brief(
@@ -85,10 +83,16 @@ class Scenes(zoo.Dataset):
         options = {name: value for name, value in asdict(self).items() if value is not None}
         return {"use": "scenes", **options, "clips": min(self.clips, budget // frames), "frames": frames}
 
-    def _camera_at(self, height: int, width: int) -> zoo.Camera:
+    def _camera_at(self, height: int, width: int, clip: int = 0) -> zoo.Camera:
         if self.fov is not None:
             return zoo.Camera.from_fov(self.fov, width, height)
-        return (self.camera or CAMERAS[self.kind]).resized(width, height)
+        cameras = self._cameras()
+        return cameras[clip % len(cameras)].resized(width, height)
+
+    def _cameras(self) -> list[zoo.Camera]:
+        """Clips take them in turn."""
+        cameras = self.camera or CAMERAS[self.kind]
+        return cameras if isinstance(cameras, list) else [cameras]
 
 
 @zoo.hookimpl

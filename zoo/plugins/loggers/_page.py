@@ -16,24 +16,31 @@ from zoo.core.data.pictures import resize_depth
 from zoo.core.scoring.evaluate import Evaluation, Example
 from zoo.core.scoring.tables import describe_results, score_tables
 from zoo.core.training.folder import RunFolder
+from zoo.plugins.loggers._verdict import conclusion, verdicts
 
 MOST_POINTS = 1000
+Panel = tuple[str, str]  # a caption, and a picture as a URL
 
 
 def render(run: RunFolder, evaluations: Mapping[str, Evaluation]) -> str:
+    metrics = run.read("metrics.json")
+    judged, unit = verdicts(metrics), "" if metrics.get("scale") == "relative" else " m"
     tests = [
         {
             "name": name,
             "about": describe_results(evaluation.results),
             "notes": evaluation.results["data"].get("notes", []),
             "tables": score_tables(evaluation.results),
-            "examples": [(example.name, list(_panels(example))) for example in evaluation.examples],
+            "verdict": judged.get(name),
+            "examples": list(_examples(evaluation, unit)),
         }
         for name, evaluation in evaluations.items()
     ]
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        metrics=run.read("metrics.json"),
+        metrics=metrics,
+        conclusion=conclusion(judged, Path()) if "before" in metrics else "",
+        worse=any(verdict.outcome == "worse" for verdict in judged.values()),
         about=run.read("run.json"),
         recipe=run.recipe.read_text(encoding="utf-8"),
         curves=list(_curves(run.records())),
@@ -60,24 +67,57 @@ def _curves(records: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
         yield name, _embedded(file)
 
 
-def _panels(example: Example) -> Iterator[tuple[str, str]]:
-    scored = example.scored
-    depth = scored.depth.cpu().numpy()
-    size, (near, far) = (depth.shape[0], depth.shape[1]), depth_range(depth)
-    if scored.frame is not None:
-        yield "picture", _picture(scored.frame.cpu().numpy())
-    yield f"depth, {near:.3g} m (bright) to {far:.3g} m", _picture(colour_depth(depth))
-    if scored.truth is not None:
-        truth = resize_depth(scored.truth.cpu().numpy(), size)
-        near, far = depth_range(truth)
-        yield f"label, {near:.3g} m to {far:.3g} m", _picture(colour_depth(truth))
+def _examples(evaluation: Evaluation, unit: str) -> Iterator[tuple[str, list[Panel]]]:
+    before = {example.name: example for example in evaluation.before.examples} if evaluation.before else {}
+    for example in evaluation.examples:
+        if example.name in before:
+            yield example.name, list(_compared(before[example.name], example, unit))
+        else:
+            yield example.name, list(_panels(example, unit))
+
+
+def _panels(example: Example, unit: str) -> Iterator[Panel]:
+    depth, truth = _depths(example)
+    if example.scored.frame is not None:
+        yield "picture", _picture(example.scored.frame.cpu().numpy())
+    yield _depth_panel("depth", depth, depth_range(depth), unit)
+    if truth is not None:
+        yield _depth_panel("label", truth, depth_range(truth), " m")
     for name, tensor in example.maps.items():
         values = tensor.cpu().numpy()
-        if values.shape != size:  # shrunk like a label, so that the gaps between LiDAR points do not spread
-            values = resize_depth(np.nan_to_num(values + 1), size) - 1
+        if (
+            values.shape != depth.shape
+        ):  # shrunk like a label, so that the gaps between LiDAR points do not spread
+            values = resize_depth(np.nan_to_num(values + 1), (depth.shape[0], depth.shape[1])) - 1
             values[values < 0] = np.nan
         high = max(float(np.nanpercentile(values, 98)), 1e-9)
         yield f"{name}, 0 (dark) to {high:.2g}", _picture(colour_values(values, 0, high))
+
+
+def _compared(before: Example, after: Example, unit: str) -> Iterator[Panel]:
+    """In one colour range, so that a change of scale shows. Relative depth shares none with a label."""
+    (earlier, _), (depth, truth) = _depths(before), _depths(after)
+    shared = [earlier, depth, *([truth] if truth is not None and unit else [])]
+    limits = depth_range(np.stack(shared))
+    if after.scored.frame is not None:
+        yield "picture", _picture(after.scored.frame.cpu().numpy())
+    yield _depth_panel("before", earlier, limits, unit)
+    yield _depth_panel("after", depth, limits, unit)
+    if truth is not None:
+        yield _depth_panel("label", truth, limits if unit else depth_range(truth), " m")
+
+
+def _depths(example: Example) -> tuple[np.ndarray, np.ndarray | None]:
+    """The prediction, and the label at its size."""
+    depth, truth = example.scored.depth.cpu().numpy(), example.scored.truth
+    return depth, None if truth is None else resize_depth(
+        truth.cpu().numpy(), (depth.shape[0], depth.shape[1])
+    )
+
+
+def _depth_panel(title: str, depth: np.ndarray, limits: tuple[float, float], unit: str) -> Panel:
+    caption = f"{title}, {limits[0]:.3g}{unit} (bright) to {limits[1]:.3g}{unit or ', relative'}"
+    return caption, _picture(colour_depth(depth, limits))
 
 
 def _picture(pixels: np.ndarray) -> str:

@@ -1,0 +1,148 @@
+"""`--minutes`: lengths that fit a budget, from timing a few steps and a few renders on this machine."""
+
+import itertools
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import torch
+
+from zoo.adapting.recipe import Lengths
+from zoo.adapting.targets import Target
+from zoo.core.checked import Checked
+from zoo.core.data.dataset import Clip, DataContext
+from zoo.core.data.pictures import resize_picture
+from zoo.core.errors import ZooError
+from zoo.core.graph.dry_run import blank_batches
+from zoo.core.hardware import convolutions, keep_freed_memory, repays_compiling
+from zoo.core.recipe.spec import SOURCE, Stage
+from zoo.core.training.updater import Updater, build_step
+from zoo.core.training.weights import build_nets
+
+CPU_MINUTES = 30.0  # a GPU's default is the shipped length
+FEWEST_STEPS = 100  # of all stages together
+SOURCE_CLIPS = (100, 8000)
+VIEWS_OF_A_CLIP = 3  # more clips than this asks for would hardly be seen
+RENDERING_SHARE = 0.25  # of the budget, at most
+# Allowances for what is not timed, in seconds: loading, checkpoints and the report; compiling a stage; and
+# the metrics of one picture beside its passes through the nets.
+FIXED, COMPILING, METRICS = 20.0, 90.0, 0.1
+REBUILDING = 1.3  # the cache renders pictures and labels in separate passes, and builds each world for both
+TIMED_STEPS = {"cpu": 3, "cuda": 10}
+
+
+@dataclass(frozen=True)
+class Costs:
+    """In seconds."""
+
+    step: Mapping[str, float]  # by stage
+    clip: float
+    other: float  # whatever does not depend on the lengths
+    source_batch: int
+    compiles: Callable[[int], bool] = lambda steps: False
+
+    def seconds(self, lengths: Lengths) -> float:
+        stages = (n * self.step[stage] + COMPILING * self.compiles(n) for stage, n in lengths.steps.items())
+        return self.other + self.clip * lengths.clips + sum(stages)
+
+
+def clips_for(steps: Mapping[str, int], source_batch: int, affordable: float = math.inf) -> int:
+    wanted = sum(steps.values()) * source_batch / VIEWS_OF_A_CLIP
+    return int(max(SOURCE_CLIPS[0], min(wanted, affordable, SOURCE_CLIPS[1])))
+
+
+def fit(
+    minutes: float,
+    costs: Costs,
+    shipped: Mapping[str, int],
+    fixed: Mapping[str, int],
+    clips: int | None = None,
+) -> Lengths:
+    """The longest run that fits, in the `shipped` ratio of steps. `fixed` and `clips` stand."""
+
+    def lengths(total: int) -> Lengths:
+        steps = {n: fixed.get(n) or round(total * own / sum(shipped.values())) for n, own in shipped.items()}
+        affordable = RENDERING_SHARE * 60 * minutes / costs.clip
+        return Lengths(clips or clips_for(steps, costs.source_batch, affordable), steps)
+
+    if costs.seconds(lengths(FEWEST_STEPS)) > 60 * minutes:
+        shortest = lengths(FEWEST_STEPS)
+        needed = math.ceil(costs.seconds(shortest) / 60)
+        raise ZooError(
+            f"{minutes:g} minutes is too little on this machine: {sum(shortest.steps.values()):,} steps, "
+            f"with rendering and scoring, take about {needed}. Raise --minutes."
+        )
+    low, high = FEWEST_STEPS, 10**8
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if costs.seconds(lengths(middle)) <= 60 * minutes else (low, middle)
+    return lengths(low)
+
+
+def measure(checked: Checked, targets: Sequence[Target], device: torch.device, spent: float) -> Costs:
+    """`spent` is the part of the budget that has gone before this call."""
+    started, recipe = time.monotonic(), checked.recipe
+    if device.type == "cpu":
+        keep_freed_memory()
+    nets = build_nets(checked, device)
+    step = {stage.name: _time_step(checked, stage, nets, device) for stage in recipe.stages}
+    context, threads = DataContext(recipe.data.root, recipe.data.size), torch.get_num_threads()
+    source = recipe.data.source.use.build().find(context).clips
+    clip = REBUILDING * _time_each(_render, source[: 4 * threads])
+    frames = [
+        (own, frame)
+        for target in targets
+        for own in (*target.train, *target.held_out)
+        for frame in own.frames
+    ]
+    frame = _time_each(
+        lambda f: resize_picture(next(f[0].images([f[1]])), context.size), frames[: 8 * threads]
+    )
+    tested = sum(
+        len(c.samples) for spec in recipe.data.test.values() for c in spec.use.build().find(context).clips
+    )
+    first = recipe.stages[0]
+    # Scoring is in fp32 and may run the nets twice, so a picture costs about what it does in training.
+    picture = step[first.name] / sum(first.streams[s].batch or 1 for s in checked.plans[first.name].loaded)
+    scoring = 2 * tested * (picture + METRICS)
+    other = spent + time.monotonic() - started + FIXED + len(frames) * frame + scoring
+    return Costs(
+        step, clip, other, source_batch(checked), lambda n: repays_compiling(recipe.compile, device, n)
+    )
+
+
+def source_batch(checked: Checked) -> int:
+    stream = checked.recipe.stages[0].streams.get(SOURCE)
+    return (stream.batch or 1) if stream else 1
+
+
+def _time_step(
+    checked: Checked, stage: Stage, nets: Mapping[str, torch.nn.Module], device: torch.device
+) -> float:
+    step = build_step(checked, stage, nets, device)
+    batches = blank_batches(step.plan, checked.recipe.data.size, device)
+    update, count = Updater(checked, stage, step, nets, batches), TIMED_STEPS[device.type]
+
+    def ends() -> Iterator[float]:
+        for index in range(1 + count):  # the first step also tunes kernels and allocates
+            update([batches], index, 1 + count)[1].cpu()
+            yield time.monotonic()
+
+    with convolutions(tf32=stage.precision != "fp32", tuned=True):
+        return stage.accumulate * statistics.median(b - a for a, b in itertools.pairwise(ends()))
+
+
+def _render(clip: Clip) -> object:
+    return list(clip.images(clip.frames)), [clip.depth(frame) for frame in clip.labelled]
+
+
+def _time_each(work: Callable, items: Sequence) -> float:
+    """On as many threads as the cache will use."""
+    work(items[0])
+    started = time.monotonic()
+    with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+        list(pool.map(work, items[1:]))
+    return max(time.monotonic() - started, 1e-6) / max(1, len(items) - 1)

@@ -1,0 +1,115 @@
+"""The recipe that `zoo adapt` writes: the shipped pieces, and only what is particular to this footage."""
+
+import json
+import math
+import statistics
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import reduce
+from typing import Any
+
+from zoo.adapting.earlier import Earlier
+from zoo.adapting.targets import METHODS, PHOTOS, Target
+from zoo.core.camera import Camera
+from zoo.core.recipe.files import SHIPPED, as_tree, extend, read_recipe
+from zoo.core.yaml_file import Tree, dump_yaml
+from zoo.plugins.datasets._clips import count_labelled
+
+PATCH = 14
+PATCHES = {"cpu": 160, "cuda": 450}
+PRETRAIN, ADAPT = "pretrain", "adapt"
+
+
+@dataclass(frozen=True)
+class Lengths:
+    clips: int  # of the source
+    steps: dict[str, int]  # by stage
+
+
+@dataclass(frozen=True)
+class Draft:
+    targets: Sequence[Target]
+    scenes: str
+    camera_height: float | None
+    metric: bool
+    device: str
+    earlier: Earlier | None
+    tests: Mapping[str, Mapping[str, Any]]
+    protocol: str | None
+    overrides: Sequence[Tree]
+
+    @property
+    def pieces(self) -> list[str]:
+        methods = [method for method in METHODS if self._served(method)]
+        return [
+            f"adapt/{piece}" for piece in ("base", self.scenes, *["cpu"] * (self.device == "cpu"), *methods)
+        ]
+
+    def inherited(self) -> Tree:
+        return reduce(extend, (read_recipe(SHIPPED / f"{piece}.yaml") for piece in self.pieces))
+
+    def shipped_steps(self) -> dict[str, int]:
+        stages = self.inherited()["stages"]
+        return {name: stages[name]["schedule"]["steps"] for name in ([ADAPT] if self.earlier else stages)}
+
+    def text(self, lengths: Lengths, comments: Iterable[str] = (), *, overridden: bool = True) -> str:
+        tree = reduce(extend, self.overrides if overridden else (), as_tree(self._content(lengths)))
+        lines = (line for comment in comments for line in textwrap.wrap(_printable(comment), 116))
+        return "".join(f"# {line}\n" for line in lines) + dump_yaml(json.loads(json.dumps(tree)))
+
+    def _content(self, lengths: Lengths) -> dict[str, Any]:
+        stages: dict[str, Any] = {
+            name: {"schedule": {"steps": steps}} for name, steps in lengths.steps.items()
+        }
+        stages[ADAPT]["streams"] = {m: {"data": self._served(m)} for m in METHODS if self._served(m)}
+        content: dict[str, Any] = {"extends": self.pieces, "data": self._data(lengths.clips)}
+        if self.earlier:
+            content |= {
+                "init": str(self.earlier.file),
+                "nets": self.earlier.replacing(self.inherited()["nets"]),
+            }
+            stages = {PRETRAIN: None, **stages}
+        content["stages"] = stages
+        if metrics := self._metrics():
+            content["metrics"] = {name: name for name in metrics}
+        return content | {"scale": "metric" if self.metric else "relative", "score_before": ADAPT}
+
+    def _data(self, clips: int) -> dict[str, Any]:
+        cameras = list(dict.fromkeys(camera for target in self.targets for camera in target.cameras))
+        written = [{key: round(value, 2) for key, value in asdict(camera).items()} for camera in cameras]
+        source: dict[str, Any] = {"use": "scenes", "kind": self.scenes, "clips": clips}
+        source["camera"] = written if len(written) > 1 else written[0]
+        if self.camera_height is not None:
+            source["camera_height"] = self.camera_height
+        held_out = {t.name: t.entry | {"part": "held_out"} for t in self.targets if t.held_out}
+        protocol = {"protocol": self.protocol} if self.protocol else {}
+        return {
+            "size": list(self.earlier.size if self.earlier else size_for(cameras, PATCHES[self.device])),
+            "source": source,
+            "targets": {target.name: target.entry for target in self.targets},
+            "test": {name: {**entry, **protocol} for name, entry in {**held_out, **self.tests}.items()},
+        }
+
+    def _metrics(self) -> list[str]:
+        """Flip disagreement is slow and weak, so it is scored only where nothing else can be."""
+        clips = [clip for target in self.targets for clip in target.held_out]
+        blind = any(t.methods == [PHOTOS] and not count_labelled(t.held_out) for t in self.targets)
+        return ["photometric"] * any(clip.stride for clip in clips) + ["gradient_uncertainty"] * blind
+
+    def _served(self, method: str) -> list[str]:
+        return [target.name for target in self.targets if method in target.methods]
+
+
+def size_for(cameras: Sequence[Camera], patches: int) -> tuple[int, int]:
+    """Whole patches, about this many, in the cameras' mean shape."""
+    aspect = statistics.geometric_mean(camera.width / camera.height for camera in cameras)
+    long = max(aspect, 1 / aspect)
+    few = max(3, round(math.sqrt(patches / long)))
+    sides = PATCH * few, PATCH * round(few * long)
+    return sides if aspect >= 1 else (sides[1], sides[0])
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold a line break, which would end a comment."""
+    return "".join(character if character.isprintable() else "?" for character in text)
