@@ -10,7 +10,7 @@ from zoo.cli import main
 from zoo.core.checked import check_recipe
 from zoo.core.graph.dry_run import blank_batches
 from zoo.core.recipe.files import parse_overrides
-from zoo.core.training.stage import build_step
+from zoo.core.training.updater import build_step
 from zoo.core.training.weights import build_nets
 
 CPU = torch.device("cpu")

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from zoo.core.checked import check_recipe
+from zoo.core.checked import check_named, check_recipe
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.located import locate_all
 from zoo.core.discovery import Plugins
 from zoo.core.errors import RecipeError, ZooError, user_path
 from zoo.core.hardware import choose_device
 from zoo.core.outline import outline
-from zoo.core.recipe import demo as budgets
-from zoo.core.recipe.files import as_tree, parse_overrides
+from zoo.core.recipe.files import as_tree
 from zoo.core.recipe.sections import DEFAULT_METRIC, RecipeChecker, default_root
 from zoo.core.recipe.spec import Origin
 from zoo.core.scoring.choosing import choose_test_sets
@@ -29,8 +28,7 @@ PathLike = str | Path
 
 def check(recipe: PathLike, overrides: Iterable[str] = (), *, demo: bool = False) -> dict[str, Any]:
     """Check a recipe without reading data, and return its plan. Raises `RecipeError` with every problem."""
-    budget = budgets.for_device(choose_device().type) if demo else None
-    return outline(check_recipe(recipe, parse_overrides(overrides), budget))
+    return outline(check_named(recipe, overrides, choose_device().type if demo else None))
 
 
 def run(
@@ -51,13 +49,8 @@ def run(
     Several `devices` train in processes of their own, which `listeners` do not hear. Under torchrun,
     every process makes this call, and all but the first return an empty dict.
     """
-    overrides, settings = list(overrides), {"max_steps": steps, "seed": seed}
-    root = {"data": {"root": str(user_path(data_root).resolve())}} if data_root else {}
-    trees = [
-        *parse_overrides(overrides),
-        as_tree({k: v for k, v in settings.items() if v is not None} | root),
-    ]
-    checked = check_recipe(recipe, trees, budgets.for_device(choose_device(device).type) if demo else None)
+    overrides, demo_on = list(overrides), choose_device(device).type if demo else None
+    checked = check_named(recipe, overrides, demo_on, data_root, max_steps=steps, seed=seed)
     with joined(device) as team:
         path = None if out is None else user_path(out)
         folder = RunFolder.choose(path, checked.recipe.name) if team.is_first else RunFolder(Path())

@@ -3,13 +3,18 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from zoo.core.scoring.tables import describe_results, score_tables
+
+if TYPE_CHECKING:
+    from zoo.tables.comparison import Comparison
 
 
 def as_json(value: Any) -> None:
@@ -21,13 +26,13 @@ def scores(results: Mapping[str, Mapping[str, Any]]) -> None:
         _heading(f"{name}: {describe_results(result)}")
         for note in result["data"].get("notes", ()):
             print(note)
-        for table in score_tables(result):
-            _table(["", *table.columns], ([label, *cells] for label, cells in table.rows), numbers=True)
+        for part in score_tables(result):
+            table(["", *part.columns], ([label, *cells] for label, cells in part.rows), numbers=True)
 
 
 def listing(rows: Sequence[Mapping[str, str]], *, origins: bool) -> None:
     columns = ["kind", "name", "summary", *(["origin"] if origins else [])]
-    _table(columns, ([row[column] for column in columns] for row in rows))
+    table(columns, ([row[column] for column in columns] for row in rows))
 
 
 def details(found: Sequence[Mapping[str, Any]]) -> None:
@@ -36,18 +41,18 @@ def details(found: Sequence[Mapping[str, Any]]) -> None:
         print(item.get("text") or item["doc"])
         for title in ("inputs", "options"):
             if entries := item.get(title):
-                _table([title, "type", "default"], ([n, e["type"], _default(e)] for n, e in entries.items()))
+                table([title, "type", "default"], ([n, e["type"], _default(e)] for n, e in entries.items()))
 
 
 def plan(outline: Mapping[str, Any]) -> None:
-    _table(
+    table(
         ["net", "plugin", "parameters"],
         ([n, v["use"], f"{v['parameters']:,}"] for n, v in outline["nets"].items()),
     )
     for name, stage in outline["stages"].items():
         _heading(f"Stage {name}")
         print(f"  optimizer: {_pairs(stage['optimizer'])}\n  schedule: {_pairs(stage['schedule'])}")
-        _table(["", "each step"], ([str(index), action] for index, action in enumerate(stage["step"], 1)))
+        table(["", "each step"], ([str(index), action] for index, action in enumerate(stage["step"], 1)))
         losses = (
             [
                 n,
@@ -57,14 +62,55 @@ def plan(outline: Mapping[str, Any]) -> None:
             ]
             for n, v in stage["losses"].items()
         )
-        _table(["loss", "plugin", "weight", "inputs"], losses)
-        _table(["path", "shape"], ([path, _shape(shape)] for path, shape in stage["paths"].items()))
+        table(["loss", "plugin", "weight", "inputs"], losses)
+        table(["path", "shape"], ([path, _shape(shape)] for path, shape in stage["paths"].items()))
     oracle = " It is an oracle: it may read target labels." if outline["oracle"] else ""
     print(
         *outline["notes"],
         f"{outline['recipe']} is sound, and predicts {outline['predict']}.{oracle}",
         sep="\n",
     )
+
+
+def sweep_runs(runs: Sequence[Mapping[str, Any]]) -> None:
+    from zoo.tables.formats import one_line
+
+    cells = [
+        [
+            one_line(r["row"]),
+            str(r["seed"]),
+            r["state"],
+            Path(r["pretraining"] or "").name,
+            one_line(r["error"] or ""),
+        ]
+        for r in runs
+    ]
+    if cells:
+        table(["row", "seed", "state", "shared pretraining", ""], cells)
+
+
+def comparison(compared: "Comparison") -> None:
+    from zoo.tables.formats import grid, one_line
+
+    if compared.title:
+        _heading(one_line(compared.title))
+    for section in compared.sections:
+        print(one_line(section.caption))
+        laid_out, table = grid(section), Table(box=box.HORIZONTALS, collapse_padding=True)
+        for heading, numeric in zip(laid_out.headings, laid_out.numeric, strict=True):
+            table.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+        for block in laid_out.blocks:
+            for row in block:
+                table.add_row(*(Text.assemble((e.text, "bold" if e.bold else ""), e.rest) for e in row))
+            table.add_section()
+        _console().print(table)
+    notes(compared)
+
+
+def notes(compared: "Comparison", *, stderr: bool = False) -> None:
+    from zoo.tables.formats import one_line
+
+    print(*map(one_line, compared.notes), sep="\n", file=sys.stderr if stderr else sys.stdout)
 
 
 def _default(entry: Mapping[str, Any]) -> str:
@@ -88,7 +134,7 @@ def _heading(text: str) -> None:
     _console().print(text, style="bold", soft_wrap=True)
 
 
-def _table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: bool = False) -> None:
+def table(columns: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: bool = False) -> None:
     table = Table(box=box.SIMPLE_HEAD, collapse_padding=True)
     for index, column in enumerate(columns):
         whole = index > 0 if numbers else column in ("kind", "name", "path")

@@ -10,15 +10,15 @@ from torch import nn
 from torch.utils._pytree import tree_leaves
 
 from zoo.core.discovery import Plugins
-from zoo.core.errors import Problem, RecipeError, ZooError, describe, unknown
+from zoo.core.errors import Problem, RecipeError, ZooError, describe, unknown, user_path
 from zoo.core.graph.conflicts import conflicts
 from zoo.core.graph.dry_run import Findings
 from zoo.core.graph.paths import Ref
 from zoo.core.graph.plan import Plan, Planner
 from zoo.core.graph.verdict import examine
 from zoo.core.interfaces import Progress
-from zoo.core.recipe.demo import Budget, shrink
-from zoo.core.recipe.files import extend, locate, read_recipe
+from zoo.core.recipe.demo import Budget, for_device, shrink
+from zoo.core.recipe.files import as_tree, extend, locate, parse_overrides, read_recipe
 from zoo.core.recipe.sections import RecipeChecker, default_root
 from zoo.core.recipe.spec import Recipe, Stage, Use
 from zoo.core.scoring.learned_motion import plan_motion
@@ -42,6 +42,22 @@ class Checked:
         if findings.problems:
             raise RecipeError(findings.problems)
         return findings
+
+
+def check_named(
+    name: str | Path,
+    overrides: Iterable[str],
+    demo_on: str | None = None,
+    data_root: str | Path | None = None,
+    **settings: int | None,
+) -> Checked:
+    """`check_recipe` from a command's arguments. `demo_on` is the kind of device that a demo must fit."""
+    given: dict[str, object] = {key: value for key, value in settings.items() if value is not None}
+    if data_root:
+        given["data"] = {"root": str(user_path(data_root).resolve())}
+    return check_recipe(
+        name, [*parse_overrides(overrides), as_tree(given)], for_device(demo_on) if demo_on else None
+    )
 
 
 def check_recipe(name: str | Path, overrides: Iterable[Tree] = (), demo: Budget | None = None) -> Checked:

@@ -14,11 +14,12 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from zoo.core.data.cache_folder import cache_folder
 from zoo.core.data.dataset import Clip
 from zoo.core.data.depth_file import known_metres
 from zoo.core.data.located import Frame, Located
 from zoo.core.data.pictures import resize_depth, resize_picture
-from zoo.core.errors import UnreadableFile, ZooError, user_path
+from zoo.core.errors import UnreadableFile, ZooError
 from zoo.core.recipe.resolved import use_entry
 
 FORMAT = 2
@@ -32,12 +33,6 @@ class Cached:
     unreadable: list[str]
     farthest: float  # the largest finite label; 0 for pictures
     digests: list[str]  # of each row's pixels; empty for labels and for pictures of one colour
-
-
-def cache_folder() -> Path:
-    if folder := os.environ.get("ZOO_CACHE"):
-        return user_path(folder)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "zoo"
 
 
 def cached(data: Located, frames: Sequence[Frame], *, labels: bool, on_progress: OnProgress) -> Cached:

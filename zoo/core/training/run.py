@@ -83,7 +83,8 @@ class Run:
             for store in (*self.data.trained_on, *(self.online.stores.values() if self.online else ())):
                 store.see_through(self.predictor.camera)
         self.motion = learned_motion(self.recipe, dict(self.nets), self.device)
-        self._rehearse()
+        if team.is_first:
+            self._rehearse()
 
     def execute(self, folder: RunFolder) -> dict[str, Any]:
         """Train, save and score. Returns the content of metrics.json, or nothing in a helping process."""

@@ -1,0 +1,1 @@
+"""`zoo bench`: a recipe's training step as zoo runs it, beside plain PyTorch."""
