@@ -36,7 +36,7 @@ def test_help_imports_no_torch_and_listing_no_other_heavy_library():
     }
 
 
-@pytest.mark.parametrize("name", ["run", "check", "eval", "predict", "list", "show", "new"])
+@pytest.mark.parametrize("name", ["run", "check", "eval", "predict", "export", "list", "show", "new"])
 def test_help_has_an_example(command, name):
     assert f"Example: zoo {name}" in command(name, "--help")
 

@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import tracemalloc
+from pathlib import Path
 from types import SimpleNamespace
 
 import av
@@ -13,7 +14,7 @@ import torch
 from PIL import Image
 
 import zoo
-from tests import trees
+from tests import tiny, trees
 from tests.trees import picture, save, write_video
 from zoo.core.colours import colour_depth
 from zoo.core.data import camera_file
@@ -121,6 +122,16 @@ def test_a_focal_length_that_is_not_in_pixels_is_refused(finished, model, tmp_pa
     save(tmp_path / "camera.yaml", OFF_CENTRE.replace("500", str(focal)))
     assert "fx" in command("predict", finished, file, "--out", tmp_path / "out", status=2)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_model_predicts_without_the_plugin_of_its_loss(tmp_path, command):
+    plugin = Path(shutil.copy(Path(__file__).parents[1] / "examples/coral.py", tmp_path))
+    loss = "{use: coral, source: source.teacher.hidden, target: target.teacher.hidden}"
+    recipe = tiny.write(tmp_path, f"plugins: [./coral.py]\nlosses: {{coral: {loss}}}\n")
+    zoo.run(recipe, ["data.test=null"], out=tmp_path / "run", steps=1, device="cpu")
+    plugin.unlink()
+    command("predict", tmp_path / "run", save(tmp_path / "a.png", picture(0, (32, 48))), "--out", tmp_path)
+    assert np.load(tmp_path / "a.npy").min() > 0
 
 
 def test_loading_draws_no_random_weights(finished):

@@ -205,7 +205,7 @@ class FilePredictor:
     def _with_depth(self, frames: list[Frame]) -> list[Frame]:
         fitted = torch.from_numpy(np.stack([frame.fitted for frame in frames]))
         for frame, depth in zip(frames, self.predictor(fitted)[:, 0].cpu().numpy(), strict=True):
-            frame.depth = depth * self.predictor.scale_for(frame.lens and frame.lens.camera)
+            frame.depth = depth * self.predictor.scale_for(frame.lens.camera if frame.lens else None)
         return frames
 
     def _with_uncertainty(self, frame: Frame) -> Frame:

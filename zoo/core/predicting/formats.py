@@ -38,7 +38,7 @@ def write_png(file: Path, pixels: np.ndarray, text: Mapping[str, str]) -> None:
 def write_cloud(file: Path, depth: np.ndarray, picture: np.ndarray, camera: Camera, unit: str) -> None:
     """A binary PLY with a coloured point for each pixel, row by row, in the camera's own axes."""
     rays = _rays(camera.resized(*depth.shape[::-1]))
-    vertices = np.empty(depth.shape, _VERTEX)
+    vertices: np.ndarray = np.empty(depth.shape, _VERTEX)
     vertices["xyz"][..., :2], vertices["xyz"][..., 2] = rays * depth[..., None], depth
     vertices["rgb"] = picture
     known = np.isfinite(depth) & (depth > 0)

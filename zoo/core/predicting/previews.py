@@ -8,8 +8,9 @@ from functools import lru_cache
 from pathlib import Path
 
 import av
+import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange
 from PIL import Image, ImageDraw, ImageFont
 
 from zoo.core.colours import DEPTH_PALETTE, VALUE_PALETTE, colour_depth, colour_values
@@ -21,7 +22,7 @@ Show = Callable[[av.VideoFrame], None]
 PANEL_LIMITS = (1080, 960)  # two such panels make a video that any browser and phone plays
 NARROWEST_PANEL = 320  # wide enough for a legible scale bar
 USUAL_RATE = 25
-_BT709 = 1  # FFmpeg's code for its matrix, primaries and transfer curve alike
+_BT709, _BT601 = 1, 6  # FFmpeg's codes. OpenCV converts with the matrix of BT.601
 
 
 def depth_preview(depth: np.ndarray, limits: Limits, metric: bool) -> np.ndarray:
@@ -70,8 +71,8 @@ def panel_size(size: Size) -> Size:
 
 
 def side_by_side(panels: Sequence[np.ndarray]) -> av.VideoFrame:
-    frame = av.VideoFrame.from_ndarray(np.hstack(panels), format="rgb24")
-    return frame.reformat(format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG)
+    planes: np.ndarray = cv2.cvtColor(np.hstack(panels), cv2.COLOR_RGB2YUV_I420)
+    return av.VideoFrame.from_ndarray(planes, "yuv420p")
 
 
 @contextmanager
@@ -82,10 +83,11 @@ def video_writer(file: Path, rate: float | None, comment: str) -> Iterator[Show]
     try:
         with av.open(str(partial.absolute()), "w", "mp4", options={"movflags": "+faststart"}) as container:
             container.metadata["comment"] = comment
-            stream = container.add_stream("libx264", per_second, {"crf": "21", "preset": "superfast"})
+            stream = container.add_stream("libx264", per_second, {"crf": "22", "preset": "ultrafast"})
             codec, count = stream.codec_context, 0
             codec.pix_fmt, codec.color_range = "yuv420p", ColorRange.MPEG
-            codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+            codec.colorspace, codec.color_primaries, codec.color_trc = _BT601, _BT709, _BT709
+            codec.thread_type = "FRAME"  # so that adding a frame does not wait for its encoding
 
             def add(frame: av.VideoFrame) -> None:
                 nonlocal count

@@ -103,8 +103,12 @@ class Predictor(nn.Module):
 
     def __call__(self, picture: AnyPicture, camera: AnyCamera = None, *, fov: float | None = None) -> Any:
         """As `predict`. A batch that is ready for the nets goes straight to `forward`, with gradients."""
-        ready = isinstance(picture, Tensor) and picture.dtype == torch.uint8
-        if ready and camera is None and fov is None and np.shape(picture)[1:] == (*self.size, 3):
+        ready = isinstance(picture, Tensor) and (picture.dtype, *picture.shape[1:]) == (
+            torch.uint8,
+            *self.size,
+            3,
+        )
+        if ready and camera is None and fov is None:
             return super().__call__(picture)
         return self.predict(picture, camera, fov=fov)
 
@@ -136,7 +140,7 @@ class Predictor(nn.Module):
         file = user_path(os.fspath(picture)) if isinstance(picture, str | os.PathLike) else None
         lens = Cameras(camera, fov).of(size, file)
         frames = torch.from_numpy(np.stack([self.fit(one, lens) for one in pictures]))
-        depths = (self(frames)[:, 0] * self.scale_for(lens and lens.camera)).cpu().numpy()
+        depths = (self(frames)[:, 0] * self.scale_for(lens.camera if lens else None)).cpu().numpy()
         restored = [restore(depth, size, lens) for depth in depths]
         result = np.stack(restored)[:, None] if batched else restored[0]
         return torch.from_numpy(result).to(picture.device) if isinstance(picture, Tensor) else result
