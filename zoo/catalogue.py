@@ -35,14 +35,25 @@ def list_recipes() -> list[dict[str, str]]:
     return [_file_row("recipe", name, file) for name, file in shipped_recipes().items()]
 
 
+def list_sweeps() -> list[dict[str, str]]:
+    from zoo.sweeping.file import shipped_sweeps
+
+    return [_file_row("sweep", name, file) for name, file in shipped_sweeps().items()]
+
+
 def show(name: str, plugins: Iterable[str | Path] = ()) -> list[dict[str, Any]]:
     """Everything called `name`: a component's docstring, inputs and options, or a shipped file's text."""
     from zoo.core.recipe.files import shipped_data, shipped_recipes
+    from zoo.sweeping.file import shipped_sweeps
 
     components = list(Plugins(map(Path, plugins)).registry)
     found = [_details(component) for component in components if component.name == name]
     known = [component.name for component in components]
-    for kind, files in (("recipe", shipped_recipes()), ("data file", shipped_data())):
+    for kind, files in (
+        ("recipe", shipped_recipes()),
+        ("data file", shipped_data()),
+        ("sweep", shipped_sweeps()),
+    ):
         known += files
         if name in files:
             found.append(

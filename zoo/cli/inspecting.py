@@ -15,16 +15,19 @@ from zoo.cli.options import Json, PluginFiles
 class Listing(StrEnum):
     plugins = "plugins"
     recipes = "recipes"
+    sweeps = "sweeps"
     datasets = "datasets"
 
 
 def list_(what: Listing, plugin: PluginFiles = None, as_json: Json = False) -> None:
-    """List the installed plugins, the shipped recipes or the data sets.
+    """List the installed plugins, the shipped recipes or sweeps, or the data sets.
 
     Example: zoo list plugins
     """
     if what == Listing.recipes:
         rows = zoo.list_recipes()
+    elif what == Listing.sweeps:
+        rows = zoo.list_sweeps()
     else:
         rows = (zoo.list_plugins if what == Listing.plugins else zoo.list_datasets)(plugin or ())
     if as_json:
@@ -34,7 +37,7 @@ def list_(what: Listing, plugin: PluginFiles = None, as_json: Json = False) -> N
 
 
 def show(name: str, plugin: PluginFiles = None, as_json: Json = False) -> None:
-    """Print a plugin's description, inputs and options, or a shipped recipe.
+    """Print a plugin's description, inputs and options, or a shipped recipe or sweep.
 
     Example: zoo show adversarial
     """

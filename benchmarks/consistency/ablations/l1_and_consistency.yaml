@@ -1,2 +1,0 @@
-extends: ../aligned.yaml
-stages: {adapt: {losses: {source: {use: l1}}}}

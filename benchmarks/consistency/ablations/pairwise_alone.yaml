@@ -1,3 +1,0 @@
-extends: ../aligned.yaml
-stages: {adapt: {losses: {consistency: null}}}
-also_run: [target.encoder]

@@ -1,2 +1,0 @@
-extends: [consistency_scenenet_nyu_aligned, ./common/setting.yaml]
-stages: {pretrain: null}

@@ -1,2 +1,0 @@
-extends: ./source_only.yaml
-also_run: [target.encoder]

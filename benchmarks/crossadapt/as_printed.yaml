@@ -1,1 +1,0 @@
-extends: [./crossadapt.yaml, parts/crossadapt_as_printed]

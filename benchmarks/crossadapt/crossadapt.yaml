@@ -1,1 +1,0 @@
-extends: [crossadapt_1to3, ./common/setting.yaml]
