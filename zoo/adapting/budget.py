@@ -73,7 +73,7 @@ def fit(
         needed = math.ceil(costs.seconds(shortest) / 60)
         raise ZooError(
             f"{minutes:g} minutes is too little on this machine: {sum(shortest.steps.values()):,} steps, "
-            f"with rendering and scoring, take about {needed}. Raise --minutes."
+            f"with rendering and scoring, take about {needed} min. Raise --minutes."
         )
     low, high = FEWEST_STEPS, 10**8
     while high - low > 1:
@@ -123,7 +123,8 @@ def _time_step(
     checked: Checked, stage: Stage, nets: Mapping[str, torch.nn.Module], device: torch.device
 ) -> float:
     step = build_step(checked, stage, nets, device)
-    batches = blank_batches(step.plan, checked.recipe.data.size, device)
+    blanks = blank_batches(step.plan, checked.recipe.data.size, device)
+    batches = {stream: dict(loaded) for stream, loaded in blanks.items()}
     update, count = Updater(checked, stage, step, nets, batches), TIMED_STEPS[device.type]
 
     def ends() -> Iterator[float]:

@@ -98,7 +98,7 @@ def _straightening(lens: Lens, size: Size) -> np.ndarray:
 @lru_cache(2)
 def _bending(lens: Lens, size: Size) -> tuple[np.ndarray, np.ndarray]:
     raw, view = (camera.resized(*size[::-1]) for camera in (lens.raw, lens.camera))
-    pixels = np.dstack(np.indices(size, dtype=np.float32)[::-1])
+    pixels = np.dstack([*np.indices(size, dtype=np.float32)[::-1]])
     points = pixels.reshape(-1, 1, 2)
     if lens.fisheye:
         places = cv2.fisheye.undistortPoints(points, _matrix(raw), lens._terms, P=_matrix(view))
@@ -112,11 +112,12 @@ def _bending(lens: Lens, size: Size) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _sample(array: np.ndarray, places: np.ndarray, interpolation: int) -> np.ndarray:
-    return cv2.remap(array, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(array, places, None, interpolation, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _inside(places: np.ndarray, camera: Camera) -> np.ndarray:
-    return ((places >= -0.5) & (places <= (camera.width - 0.5, camera.height - 0.5))).all(-1)
+    x, y = places[..., 0], places[..., 1]
+    return (x >= -0.5) & (x <= camera.width - 0.5) & (y >= -0.5) & (y <= camera.height - 0.5)
 
 
 def _matrix(camera: Camera) -> np.ndarray:

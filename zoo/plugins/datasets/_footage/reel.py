@@ -151,4 +151,4 @@ def _stamp(file: Path) -> tuple[object, ...]:
         stat = file.stat()
     except OSError:  # a dangling link; reading it reports the cause
         return (str(file),)
-    return str(file.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_mode
+    return str(file.absolute()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
