@@ -107,7 +107,7 @@ class ChosenClip(zoo.Clip):
     def __init__(self, take: Take, chains: Sequence[Chain], with_labels: bool) -> None:
         self.reel, self.source = take.reel, take.reel.clip
         self.camera, self.stride = take.reel.camera, int(bool(take.chains))
-        self.has_poses = take.has_poses
+        self.has_poses, self.lens = take.has_poses, self.source.lens
         self._original: dict[int, int] = {}
         samples: list[int] = []
         for index, chain in enumerate(chains):
