@@ -4,6 +4,8 @@ data: scenes_1to3
 with: ./cpu.yaml
 seeds: 3
 pretraining: once
+# Statistics are recomputed only in the nets that predict, and AdaDepth predicts with copies. This starts all alike.
+set: {stages.pretrain.batchnorm: running}
 rows:
   Source only: methods/source_only
   Monodepth2: methods/monodepth2

@@ -1,7 +1,7 @@
 """With ZOO_TENSORBOARD=1, curves and final scores for TensorBoard, in the run's `tensorboard` folder."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ def zoo_log(run: "RunFolder", record: Mapping[str, Any]) -> None:
     if not _wanted():
         return
     writer, written = _open.get(run.path, (None, 0))
-    records = [record]
+    records: Sequence[Mapping[str, Any]] = [record]
     if writer is None or record["step"] <= written:
         # A new, resumed or shared start: log.jsonl replaces all that TensorBoard has seen of this run.
         _close(run)
