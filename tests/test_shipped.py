@@ -6,11 +6,13 @@ import pytest
 
 import zoo
 from tests import tiny, trees
-from zoo.core.recipe.files import SHIPPED, shipped_recipes
+from zoo.core.checked import check_recipe
+from zoo.core.recipe.files import SHIPPED, parse_overrides, shipped_recipes
 
 SMALL_CONSISTENCY = [*tiny.CONSISTENCY[1:3], "data.size=[96,128]", "stages.pretrain.streams.source.batch=2"]
 SMALL_CONSISTENCY += ["nets.encoder.width=8", "nets.decoder.width=8"]
 TINY_ENCODER = "nets.encoder={use: timm, model: test_resnet, pretrained: false}"
+ADAPT_PARTS = ["rooms photos", "street video", "aerial tracked", "street photos video tracked cpu"]
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +27,21 @@ def stages_of(run):
     return list(dict.fromkeys(record["stage"] for record in tiny.log_of(run)))
 
 
+def train_tiny(recipe, folder):
+    """Two steps a stage, under the recipe's own demo block, with tiny backbones and two tiny targets."""
+    (folder / "data.yaml").write_text(tiny.DATA)
+    data = [f"data={folder / 'data.yaml'}"]
+    overrides = data + [
+        f"nets.{name}={{model: test_resnet, pretrained: false}}"
+        for name, net in check_recipe(recipe, parse_overrides(data)).recipe.nets.items()
+        if "pretrained" in net.use.component.options
+    ]
+    metrics = zoo.run(recipe, overrides, demo=True, steps=2, out=folder / "run")
+    stages = check_recipe(folder / "run/recipe.yaml").recipe.stages
+    assert stages_of(folder / "run") == [stage.name for stage in stages if not stage.online]
+    assert 0 < metrics["test"]["game"]["aligned"]["abs_rel"] < math.inf
+
+
 @pytest.mark.parametrize("name", shipped_recipes())
 def test_every_recipe_is_sound(name):
     plan = zoo.check(name)
@@ -36,7 +53,25 @@ def test_every_recipe_is_sound(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", shipped_recipes())
-def test_every_recipe_runs_as_a_demo(name, tmp_path):
+def test_every_recipe_trains(name, tmp_path):
+    train_tiny(name, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("parts", ADAPT_PARTS)
+def test_the_parts_of_zoo_adapt_train_together(parts, tmp_path):
+    listed = ", ".join(f"adapt/{part}" for part in ["base", *parts.split()])
+    (tmp_path / "parts.yaml").write_text(f"extends: [{listed}]")
+    train_tiny(tmp_path / "parts.yaml", tmp_path)
+
+
+def test_no_part_of_zoo_adapt_goes_untried():
+    assert {file.stem for file in SHIPPED.glob("adapt/*.yaml")} == {"base", *" ".join(ADAPT_PARTS).split()}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["crossadapt_1to3", "consistency_vkitti_kitti", "consistency_scenenet_nyu"])
+def test_the_papers_data_sets_have_stand_ins(name, tmp_path):
     metrics = zoo.run(
         name, ["metrics.photometric=null"] * ("consistency" not in name), demo=True, steps=2, out=tmp_path
     )

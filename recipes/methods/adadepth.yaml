@@ -23,7 +23,7 @@ stages:
         fake: target.target_encoder.features.-1
       content:
         use: consistency
-        weight: 10
+        weight: 2  # at the paper's 10 it pulls several times as hard as both discriminators
         anchor: target.source_encoder.features.-1
         views: target.target_encoder.features.-1
     optimizer: {groups: {target_encoder: {lr: 3e-5}}}

@@ -8,7 +8,7 @@ stages:
     losses:
       pseudo_label:
         use: consistency
-        weight: 0.5
+        weight: 0.25
         space: log
         anchor: target.decoder.depths
         views: view.decoder.depths

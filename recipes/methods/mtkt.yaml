@@ -8,9 +8,14 @@ stages:
       supervised: {pred: source.teacher.depths}
       adversarial:
         per_target: true
-        fooling_weight: 0.0005
+        fooling_weight: 0.01
         sees: relative_depth
         real: source.teacher.depth
         fake: target.teacher.depth
-      distillation: {use: depth_distillation, start: 0.167, teacher: target.teacher.depths, student: target.decoder.depths}
+      distillation:
+        use: depth_distillation
+        weight: 0.1  # at the paper's 1 it pulls on the encoder harder than the labels
+        start: 0.167
+        teacher: target.teacher.depths
+        student: target.decoder.depths
     optimizer: {groups: {adversarial: {lr: 1e-4, betas: [0.9, 0.99]}}}

@@ -6,15 +6,15 @@ stages:
   adapt:
     streams:
       translated: {from: source, image: source.translator.image}
-    losses:  # the paper's weights over 200, about the slope of its depth term in log-depth
+    losses:
       supervised: {pred: translated.decoder.depths}  # trains the translator too
-      identity: {use: l1, weight: 1, pred: target.translator.image, truth: target.image}
-      adversarial: {objective: least_squares, fooling_weight: 0.005, real: target.image, fake: translated.image}
+      identity: {use: l1, weight: 0.5, pred: target.translator.image, truth: target.image}
+      adversarial: {objective: least_squares, fooling_weight: 0.05, real: target.image, fake: translated.image}
       feature_adversarial:
         use: adversarial
         objective: least_squares
         layers: 3
-        fooling_weight: 0.0005
+        fooling_weight: 0.005
         real: target.encoder.features.-1
         fake: translated.encoder.features.-1
       smoothness: {use: smoothness, weight: 0.001, depth: target.decoder.depth, image: target.image}

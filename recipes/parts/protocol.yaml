@@ -23,6 +23,7 @@ stages:
     losses: {adversarial: null}
     optimizer: {lr: 3e-4, groups: {encoder: {lr: 1e-4}}}
     schedule: {steps: 30000}
+    batchnorm: running  # `joint` settles only the nets that predict, and those differ between methods
   adapt:
     losses: {adversarial: null}
     optimizer: {lr: 1e-4, groups: {encoder: {lr: 3e-5}}}
