@@ -27,6 +27,7 @@ ARGUMENTS = {
     "t2net_decoder": {"options": {"width": 8}},
     "pose_net": {"options": {"model": "test_resnet", "pretrained": False, "width": 8}, "inputs": a_pair},
     "direct_alignment": {"inputs": a_pair},
+    "translator": {"options": {"width": 4, "blocks": 1}},
     "pairwise_sum": {"smallest_batch": 2},
     "cutmix": {"smallest_batch": 2, "clips": False},
     "step_decay": {"options": {"drop_at": [15]}},
