@@ -128,7 +128,7 @@ def test_a_sweep_shows_failed_seeds_and_quoted_figures(tmp_path):
         tmp_path, {"title": "", "columns": ["abs_rel"], "tests": [], "published": published, "rows": rows}
     )
     text = zoo.table(tmp_path).render()
-    assert "| a | **0.3000** | 1 | 60 s | seed 1 failed |" in text and "seed 1 unfinished" in text
+    assert "| a | **0.300** | 1 | 60 s | seed 1 failed |" in text and "seed 1 unfinished" in text
     assert "a, seed 1 failed: the loss is not finite" in text
     assert "| Theirs | 0.1234 |  |  | quoted |" in text and "Quoted: from a paper" in text
     assert "Theirs" not in rows_of(tmp_path, published=False)

@@ -173,11 +173,10 @@ def _quoted(published: Sequence[Mapping[str, Any]], test: str, columns: Sequence
 
 
 def _decimals(rows: Sequence[Row], column: Column) -> int:
-    """Three significant digits for the smallest score, and every digit of a quoted one."""
-    cells = [(row.kind, abs(row.cells[column.key].mean)) for row in rows if column.key in row.cells]
-    smallest = min((mean for _, mean in cells if 0 < mean < math.inf), default=1)
-    quoted = [len(f"{mean:g}".partition(".")[2]) for kind, mean in cells if kind == "quoted"]
-    return max([2 if smallest >= 10 else min(6, max(3, 2 - math.floor(math.log10(smallest)))), *quoted])
+    """Three significant digits for the smallest score."""
+    means = [abs(row.cells[column.key].mean) for row in rows if column.key in row.cells]
+    smallest = min((mean for mean in means if 0 < mean < math.inf), default=1)
+    return 2 if smallest >= 10 else min(6, max(3, 2 - math.floor(math.log10(smallest))))
 
 
 def _mark_best(rows: Sequence[Row], column: Column, decimals: int) -> None:

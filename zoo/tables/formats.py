@@ -69,7 +69,7 @@ def _entries(section: Section, row: Row) -> Iterator[Entry]:
         if (cell := row.cells.get(column.key)) is None:
             yield Entry("")
             continue
-        decimals = 2 if row.kind == "rank" else section.decimals[column.key]
+        decimals = _decimals(section, row, column.key)
         yield Entry(
             f"{cell.mean:.{decimals}f}",
             cell.best,
@@ -77,6 +77,16 @@ def _entries(section: Section, row: Row) -> Iterator[Entry]:
         )
     yield Entry(str(len(row.seeds)) if row.kind == "run" else "")
     yield Entry("" if row.training_seconds is None else _duration(row.training_seconds))
+
+
+def _decimals(section: Section, row: Row, key: str) -> int:
+    """Quoted figures keep the digits that they were published with."""
+    if row.kind == "quoted":
+        quoted = (
+            other.cells[key].mean for other in section.rows if other.kind == "quoted" and key in other.cells
+        )
+        return max(len(f"{mean:f}".rstrip("0").partition(".")[2]) for mean in quoted)
+    return 2 if row.kind == "rank" else section.decimals[key]
 
 
 def _duration(seconds: float) -> str:
