@@ -22,6 +22,7 @@ from zoo.core.training.folder import RunFolder
 
 # A discriminator, a moving average, random augmentations and two stages: every kind of state.
 EVERYTHING = """\
+optimizer: {groups: {encoder: {use: muon}}}
 log_every: 1
 checkpoint_minutes: 1e-6
 stages:

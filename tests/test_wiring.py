@@ -6,7 +6,7 @@ import torch
 
 import zoo
 from tests import tiny
-from tests.runs import plugin, train
+from tests.runs import plugin, stored, train
 from zoo.benchmarking.plain import decoded_batches, make_plain
 from zoo.core.checked import check_named
 from zoo.core.training.run import Run
@@ -146,3 +146,12 @@ def test_the_baseline_decodes_the_same_batches_and_takes_the_same_step(tmp_path)
         total.backward()
         results.append((batches, terms, {name: p.grad for name, p in updater.step.named_parameters()}))
     torch.testing.assert_close(*results, check_stride=False, atol=1e-4, rtol=1e-3)
+
+
+def test_a_copy_takes_its_originals_weights_from_init_though_no_stage_runs_the_original(finished, tmp_path):
+    text = "nets: {renamed: {copy_of: encoder, frozen: true}, teacher: {features: renamed}}\npredict: teacher.depth\n"
+    text += "losses: {adversarial: null, distillation: null, imitation: null, reconstruction: null}\n"
+    run = train(tmp_path, text + "learned_motion: null", f"init={finished}", steps=1)
+    assert torch.equal(
+        stored(run)["renamed.body.conv1.0.weight"], stored(finished)["encoder.body.conv1.0.weight"]
+    )

@@ -11,7 +11,7 @@ losses: {adversarial: {width: 16}}
 stages:
   pretrain:
     optimizer: {lr: 1.5e-3, groups: {encoder: {lr: 3e-4}}}
-    schedule: {steps: 800}
+    schedule: {steps: 1000}
   adapt:
     optimizer: {lr: 5e-4, groups: {encoder: {lr: 1e-4}}}
-    schedule: {steps: 120}
+    schedule: {steps: 90}

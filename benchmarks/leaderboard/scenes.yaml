@@ -1,11 +1,9 @@
 # Every method under one protocol, from built-in streets to three built-in targets, on two CPU cores.
 title: Built-in streets to three built-in targets
-data: scenes_1to3
+data: scenes_looks
 with: ./cpu.yaml
 seeds: 3
 pretraining: once
-# Statistics are recomputed only in the nets that predict, and AdaDepth predicts with copies. This starts all alike.
-set: {stages.pretrain.batchnorm: running}
 rows:
   Source only: methods/source_only
   Monodepth2: methods/monodepth2

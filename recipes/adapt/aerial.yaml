@@ -1,2 +1,3 @@
+# From a drone.
 data: {max_depth: 500}
 nets: {decoder: {initial_depth: 70}}

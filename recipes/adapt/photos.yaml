@@ -6,7 +6,6 @@ nets:
 stages:
   adapt:
     streams:
-      photos: {data: targets, batch: 4, augment: [flip]}
       masked: {from: photos, augment: [flip, colour_jitter, patch_mask]}
     losses:
       masked:

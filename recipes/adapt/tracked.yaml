@@ -5,15 +5,14 @@ nets:
 stages:
   adapt:
     streams:
-      tracked: {data: targets, batch: 4, augment: [flip, colour_jitter]}
       tracked_nearby: {from: tracked, offsets: [-1, 1]}
     losses:
       tracked_reprojection:
         use: min_reprojection
-        weight: 5
+        weight: 8
         depths: tracked.decoder.depth
         image: tracked.plain
         intrinsics: tracked.intrinsics
         frames: tracked_nearby.plain
         motion: tracked_nearby.pose.motion
-      distance: {use: distance_travelled, weight: 0.3, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}
+      distance: {use: distance_travelled, weight: 0.1, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}

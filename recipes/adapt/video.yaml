@@ -5,12 +5,11 @@ nets:
 stages:
   adapt:
     streams:
-      video: {data: targets, batch: 4, augment: [flip, colour_jitter]}
       nearby: {from: video, offsets: [-1, 1]}
     losses:
       reprojection:
         use: min_reprojection
-        weight: 5
+        weight: 8
         depths: video.decoder.depth
         image: video.plain
         intrinsics: video.intrinsics

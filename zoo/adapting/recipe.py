@@ -17,7 +17,11 @@ from zoo.core.yaml_file import Tree, dump_yaml
 from zoo.plugins.datasets._clips import count_labelled
 
 PATCH = 14
-PATCHES = {"cpu": 160, "cuda": 450}
+# Outdoors, much of the error lies in small, far things.
+PATCHES = {
+    "cpu": {"rooms": 130, "street": 270, "aerial": 270},
+    "cuda": {"rooms": 430, "street": 640, "aerial": 640},
+}
 PRETRAIN, ADAPT = "pretrain", "adapt"
 
 
@@ -85,7 +89,9 @@ class Draft:
         held_out = {t.name: t.entry | {"part": "held_out"} for t in self.targets if t.held_out}
         protocol = {"protocol": self.protocol} if self.protocol else {}
         return {
-            "size": list(self.earlier.size if self.earlier else size_for(cameras, PATCHES[self.device])),
+            "size": list(
+                self.earlier.size if self.earlier else size_for(cameras, PATCHES[self.device][self.scenes])
+            ),
             "source": source,
             "targets": {target.name: target.entry for target in self.targets},
             "test": {name: {**entry, **protocol} for name, entry in {**held_out, **self.tests}.items()},

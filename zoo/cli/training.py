@@ -7,6 +7,7 @@ import typer
 
 import zoo
 from zoo.cli import printing
+from zoo.cli.adapting import print_before_and_after
 from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides
 from zoo.cli.progress import display
 
@@ -63,6 +64,8 @@ def run(
         printing.as_json(metrics)
         return
     printing.scores(metrics["test"])
+    if "before" in metrics:
+        print_before_and_after(metrics)
     if metrics["scale"] == "relative":
         print("This model's depth is relative, not metres: read the aligned scores.")
     if metrics["saw_test_frames"]:

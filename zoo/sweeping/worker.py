@@ -11,7 +11,7 @@ from contextlib import suppress
 import torch
 
 import zoo
-from zoo.core.checked import Checked, check_recipe
+from zoo.core.checked import check_recipe
 from zoo.core.errors import ZooError, describe
 from zoo.core.hardware import choose_device
 from zoo.core.training.data import RunData
@@ -65,19 +65,14 @@ def _create(job: Job, device: str) -> None:
         partial.create(dump_yaml(job.recipe), job.about, choose_device(device))
         checked = check_recipe(partial.recipe)
         if not job.stop_after:  # a shared pretraining is never scored
-            _refuse_seen_tests(checked)
+            data = RunData(checked)
+            data.open()
+            data.refuse_seen_tests()
         if job.pretraining:
             take_over(job, checked, partial)
     with RunFolder(job.folder).locked():  # it holds at most an attempt that reached no checkpoint
         shutil.rmtree(job.folder)
     partial.path.rename(job.folder)
-
-
-def _refuse_seen_tests(checked: Checked) -> None:
-    data = RunData(checked)
-    data.open()
-    if (seen := data.seen_tests()) and not checked.recipe.sees_test_frames:
-        raise ZooError(f"{'; '.join(seen.values())}. If that is meant, set `sees_test_frames: true`.")
 
 
 def main(device: str) -> None:

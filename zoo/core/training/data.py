@@ -1,6 +1,7 @@
 """All the data of one run: found and vetted first, so that nothing is decoded for a run that cannot start."""
 
 import math
+from functools import cached_property
 
 from torch import Tensor
 
@@ -11,6 +12,7 @@ from zoo.core.data.feed import Supply
 from zoo.core.data.located import locate_all
 from zoo.core.data.overlap import shared_frames
 from zoo.core.data.store import Store
+from zoo.core.errors import ZooError
 from zoo.core.graph.plan import Need
 from zoo.core.recipe.spec import SOURCE, Stage, StreamSpec
 from zoo.core.scoring.evaluate import TestSet
@@ -62,11 +64,18 @@ class RunData:
     def gives_metres(self) -> bool:
         return any(store.with_labels or "motion" in store.fields for store in self.trained_on)
 
+    @cached_property
     def seen_tests(self) -> dict[str, str]:
         """For each test set with frames that training reads too, a sentence that says so."""
         stores = self._stores.values()
         found = ((name, shared_frames(test.store, stores)) for name, test in self.tests.items())
         return {name: message for name, message in found if message}
+
+    def refuse_seen_tests(self) -> None:
+        """For a new run. One that is resumed is only marked, so that it is never lost."""
+        if self.seen_tests and not self.recipe.sees_test_frames:
+            advice = "Its scores would flatter the model. If that is meant, set `sees_test_frames: true`."
+            raise ZooError(f"{'; '.join(self.seen_tests.values())}. {advice}")
 
     def references(self, test: TestSet) -> dict[str, Tensor]:
         """Mean depth maps that a model must beat to have learnt anything from its input."""

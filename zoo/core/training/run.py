@@ -35,9 +35,7 @@ from zoo.core.yaml_file import dump_yaml
 def start_run(checked: Checked, folder: RunFolder, team: Team) -> dict[str, Any]:
     """Everything that can fail on bad input happens before the folder is made."""
     run, recipe = Run(checked, team, team.size), checked.recipe
-    if run.seen and not recipe.sees_test_frames:
-        advice = "Its scores would flatter the model. If that is meant, set `sees_test_frames: true`."
-        raise ZooError(f"{'; '.join(run.seen.values())}. {advice}")
+    run.data.refuse_seen_tests()
     with folder.locked() if team.is_first else nullcontext():
         if team.is_first:
             about = {"recipe": recipe.name, "seed": recipe.seed, "demo": checked.demo, "processes": team.size}
@@ -77,7 +75,6 @@ class Run:
         self.nets = nn.ModuleDict(build_nets(checked, self.device))
         self.uncopied = self._restore(checkpoint) if checkpoint else initialise(checked, dict(self.nets))
         self.data.open()
-        self.seen = self.data.seen_tests()
         self.predictor = self._predictor().eval()
         if self.predictor.camera and self.recipe.focal_scaling:
             for store in (*self.data.trained_on, *(self.online.stores.values() if self.online else ())):
@@ -187,7 +184,10 @@ class Run:
         folder, registry = self.folder, self.plugins.registry
         earlier = load_predictor(folder.before, registry, self.device) if self.recipe.score_before else None
         evaluations = evaluate_tests(self.data, self.predictor, self.nets, self.motion, self.online, earlier)
-        about, seen = folder.read("run.json"), [*self.seen, *(self.online.stores if self.online else ())]
+        about, seen = (
+            folder.read("run.json"),
+            [*self.data.seen_tests, *(self.online.stores if self.online else ())],
+        )
         metrics = {
             **{key: about[key] for key in ("recipe", "seed", "demo")},
             "steps": steps,

@@ -21,7 +21,6 @@ from zoo.core.training.selection import Selection
 from zoo.core.training.stopping import StopRequest
 from zoo.core.training.team import Team
 from zoo.core.training.updater import Updater
-from zoo.core.training.updater import build_step as build_step
 
 
 def count_steps(checked: Checked, stage: Stage, supplies: Mapping[str, Supply], shards: int = 1) -> int:

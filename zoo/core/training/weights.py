@@ -38,6 +38,9 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
     recipe = checked.recipe
     try:
         earlier = _earlier_state(recipe.init)["weights"] if recipe.init else {}
+        for name in nets.keys() - earlier.keys():  # a copy whose original this recipe never runs
+            if (original := recipe.nets[name].copy_of) in earlier and original not in nets:
+                earlier[name] = earlier[original]
         if recipe.init and not earlier.keys() & nets.keys():
             raise ZooError(f"it holds the nets {', '.join(earlier)}, and this recipe has none by those names")
         for name in earlier.keys() & nets.keys():
@@ -49,7 +52,7 @@ def initialise(checked: Checked, nets: dict[str, nn.Module]) -> set[str]:
     for name in fresh:
         if name not in copies:
             getattr(nets[name], "load_pretrained", lambda: None)()
-            if recipe.init:
+            if recipe.init and nets[name].state_dict():
                 checked.plugins.notice(f"{recipe.init} has no net named {name}, so that one starts afresh.")
     return copies
 

@@ -1,0 +1,98 @@
+"""The plugins behind `zoo adapt`, against longhand versions and known geometry."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import zoo
+from zoo.plugins.augmentations.patch_mask import patch_mask
+from zoo.plugins.backbones.timm import Timm
+from zoo.plugins.datasets.scenes import Scenes
+from zoo.plugins.losses.distance_travelled import distance_travelled
+from zoo.plugins.losses.min_reprojection import min_reprojection
+from zoo.plugins.losses.scale_invariant import gradient_matching, scale_invariant
+from zoo.plugins.nets.direct_alignment import direct_alignment
+from zoo.plugins.optimizers.muon import Muon
+
+
+def labelled():
+    pred, truth = 1 + 9 * torch.rand(2, 3, 1, 6, 7)
+    mask = torch.rand(3, 1, 6, 7) < 0.8
+    mask[2] = False
+    return pred, truth, mask
+
+
+def test_the_scale_invariant_error_longhand():
+    pred, truth, mask = labelled()
+    errors = [(pred[i] / truth[i]).log()[mask[i]] for i in (0, 1)]
+    expected = sum(math.sqrt((e**2).mean() - 0.5 * e.mean() ** 2) for e in errors) / 2
+    assert scale_invariant([pred], truth, mask).item() == pytest.approx(expected, rel=1e-5)
+    assert scale_invariant([3 * truth], truth, mask, invariance=1).item() < 2e-3
+
+
+def test_gradient_matching_longhand():
+    pred, truth, mask = labelled()
+    error, expected = (pred / truth).log(), 0
+    for gap in (1, 2):
+        for down, across in (gap, 0), (0, gap):
+            slopes = [
+                abs(error[b, 0, y + down, x + across] - error[b, 0, y, x])
+                for b in range(3)
+                for y in range(0, 6 - down, gap)
+                for x in range(0, 7 - across, gap)
+                if mask[b, 0, y, x] and mask[b, 0, y + down, x + across]
+            ]
+            expected += sum(slopes) / len(slopes) / 2
+    assert gradient_matching(pred, truth, mask, scales=2).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_patches_are_hidden_whole_and_stay_visible_to_losses():
+    batch = patch_mask(zoo.Batch.of(torch.ones(1, 50, 3, 30, 42)), side=7, share=0.3)
+    hidden = batch.image[0, :, 0] < 1
+    assert hidden.float().mean() == pytest.approx(0.3, abs=0.04)
+    assert torch.equal(hidden[:, :28:7, ::7], hidden[:, 6::7, 6::7])
+    assert batch.visible.all()
+
+
+def test_fitted_motion_is_true_and_only_the_distance_pulls_on_the_scale():
+    (clip,) = Scenes("street", "day", clips=1, frames=2).find(zoo.DataContext(None, (64, 192))).clips
+    image, neighbour = torch.from_numpy(np.stack(list(clip.images([0, 1])))).movedim(-1, 1)[:, None] / 255
+    true = torch.from_numpy(np.linalg.inv(clip.pose(1)) @ clip.pose(0)).float()[None]
+    intrinsics, log_scale = torch.from_numpy(clip.camera.matrix)[None], torch.tensor(0.5, requires_grad=True)
+    depth = torch.from_numpy(clip.depth(0)).clamp(max=200)[None, None] * log_scale.exp()
+    motion = direct_alignment(neighbour, image, depth, intrinsics)["motion"]
+    torch.testing.assert_close(motion[:, :3, 3] / math.exp(0.5), true[:, :3, 3], atol=0.06, rtol=0)
+    photometric = min_reprojection([depth], image, neighbour[None], motion[None], intrinsics)["photometric"]
+    assert abs(torch.autograd.grad(photometric, log_scale, retain_graph=True)[0]) < 1e-5
+    assert torch.autograd.grad(distance_travelled(motion, true), log_scale)[0] == pytest.approx(1, rel=1e-4)
+
+
+def test_muon_moves_a_matrix_equally_in_all_directions_and_the_rest_as_adamw():
+    layer = torch.nn.Conv2d(16, 20, 3).to(memory_format=torch.channels_last)
+    start = [parameter.detach().clone() for parameter in layer.parameters()]
+    layer.weight.grad = torch.randn_like(layer.weight) * torch.logspace(0, 1.5, 20)[:, None, None, None]
+    layer.bias.grad = torch.randn(20)
+    left, _, right = torch.linalg.svd(layer.weight.grad.flatten(1), full_matrices=False)
+    Muon(layer.parameters(), lr=0.01, weight_decay=0).step()
+    lengths = left.T @ (start[0] - layer.weight.detach()).flatten(1) @ right.T / (0.01 * 0.2 * 12)
+    assert lengths.diag().min() > 0.6 and lengths.diag().max() < 1.25
+    assert (lengths - lengths.diag().diag()).abs().max() < 0.01
+    torch.testing.assert_close(start[1] - layer.bias, 0.01 * layer.bias.grad.sign())
+
+
+def test_only_the_layers_named_trainable_train():
+    body = Timm(zoo.Setup((32, 32)), "test_resnet", trainable=["layer[34]"]).body
+    assert {name.split(".")[0] for name, p in body.named_parameters() if p.requires_grad} == {
+        "layer3",
+        "layer4",
+    }
+    with pytest.raises(zoo.ZooError, match='Did you mean "layer4"'):
+        Timm(zoo.Setup((32, 32)), "test_resnet", trainable=["layr4"])
+
+
+def test_rooms_take_a_range_of_pitch():
+    clips = Scenes("rooms", clips=20, pitch=(30, 50)).find(zoo.DataContext(None, (32, 32))).clips
+    degrees = [math.degrees(math.asin(-clip.pose(0)[2, 2])) for clip in clips]
+    assert 28 < min(degrees) < 37 and 43 < max(degrees) < 52
