@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test test-slow lint format
+.PHONY: install demo test test-slow bench lint format
 
 install: .venv/installed
 
@@ -18,6 +18,11 @@ test: install
 
 test-slow: install
 	$(BIN)/pytest -m slow
+
+bench: install
+	$(BIN)/pytest -m gpu
+	$(BIN)/python benchmarks/training.py
+	$(BIN)/python benchmarks/commands.py
 
 lint: install
 	$(BIN)/ruff check .

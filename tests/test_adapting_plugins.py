@@ -44,7 +44,7 @@ def test_gradient_matching_longhand():
                 for x in range(0, 7 - across, gap)
                 if mask[b, 0, y, x] and mask[b, 0, y + down, x + across]
             ]
-            expected += sum(slopes) / len(slopes) / 2
+            expected += float(sum(slopes)) / len(slopes) / 2
     assert gradient_matching(pred, truth, mask, scales=2).item() == pytest.approx(expected, rel=1e-5)
 
 

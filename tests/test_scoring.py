@@ -13,8 +13,8 @@ from zoo.core.geometry import reconstruct
 from zoo.core.scoring.predictor import KIND
 from zoo.core.tensor_file import read_state, write_state
 from zoo.core.training.folder import RunFolder
-from zoo.plugins.datasets.scenes import Scenes
 from zoo.plugins._pose_fit import fit_motion
+from zoo.plugins.datasets.scenes import Scenes
 from zoo.plugins.metrics.depth_errors import depth_errors
 from zoo.plugins.metrics.gradient_uncertainty import gradient_uncertainty
 from zoo.plugins.metrics.photometric import Photometric

@@ -149,9 +149,9 @@ def test_the_baseline_decodes_the_same_batches_and_takes_the_same_step(tmp_path)
 
 
 def test_a_copy_takes_its_originals_weights_from_init_though_no_stage_runs_the_original(finished, tmp_path):
-    text = "nets: {renamed: {copy_of: encoder, frozen: true}, teacher: {features: renamed}}\npredict: teacher.depth\n"
+    text = "nets: {renamed: {copy_of: encoder, frozen: true}, teacher: {features: renamed}}\n"
     text += "losses: {adversarial: null, distillation: null, imitation: null, reconstruction: null}\n"
-    run = train(tmp_path, text + "learned_motion: null", f"init={finished}", steps=1)
+    run = train(tmp_path, text + "learned_motion: null", "predict=teacher.depth", f"init={finished}", steps=1)
     assert torch.equal(
         stored(run)["renamed.body.conv1.0.weight"], stored(finished)["encoder.body.conv1.0.weight"]
     )

@@ -18,7 +18,8 @@ def cache(*, clear: bool = False) -> dict[str, Any]:
     With `clear`, the entries are deleted, and `freed` says how much that gave. One that is being built
     stays. A run that is under way keeps the frames that it has opened.
     """
-    entries, freed = [], 0
+    entries: list[dict[str, Any]] = []
+    freed = 0
     for stem, found in _entries().items():
         files, locks = ([f for f in found if (f.suffix == ".lock") == is_lock] for is_lock in (False, True))
         stats = [file.stat() for file in files if file.exists()]

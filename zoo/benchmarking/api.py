@@ -43,8 +43,9 @@ def bench(
     trial = Trial(str(recipe), list(overrides), demo, str(data_root) if data_root else None, device)
     checked = trial.checked()
     names = [own.name for own in checked.recipe.stages if not own.online]
-    if not names or (stage := stage or names[-1]) not in names:
-        raise ZooError(unknown("stage to time named", stage or "", names))
+    stage = stage or (names[-1] if names else "")
+    if stage not in names:
+        raise ZooError(unknown("stage to time named", stage, names))
     for listener in listeners:
         checked.plugins.listen(listener)
     _ = checked.findings

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -118,7 +119,7 @@ class _Run(nn.Module):
 
     def __init__(self, step: Step, form: Forward) -> None:
         super().__init__()
-        self.step, self.form = step, form.__call__
+        self.step, self.form = step, partial(form)  # so that it is not taken for a second submodule
 
     def forward(self, batches: Batches) -> tuple[Tensor, dict[str, Tensor]]:
         return self.form(batches)

@@ -22,8 +22,8 @@ class Fusion(nn.Module):
 
     Departures: every level reads all four maps; the mean token stands in for the class token; two
     convolutions on `image` place edges more finely than patches can; the head predicts log-depth, starting
-    near `initial_depth` metres. `dropout` drops whole channels of the backbone, so that the head cannot lean on
-    a few that mean something else in real pictures.
+    near `initial_depth` metres. `dropout` drops whole channels of the backbone, so that the head cannot
+    lean on a few that mean something else in real pictures.
     """
 
     probe = "units.0.first"
