@@ -18,6 +18,7 @@ from commands import write_data
 import zoo
 
 ON_GPU = torch.cuda.is_available()
+LINE = "{step_ms:9.1f} ms {waiting_share:6.1%} waiting {peak_memory_gb:6.2f} GB {start_up_seconds:5.1f} s"
 FILES = "{use: folder, path: ./data}"
 
 
@@ -81,8 +82,8 @@ def main() -> None:
             if ON_GPU:  # start-up is that of a second run, which finds the compiler's cache
                 zoo.bench(recipe, overrides, steps=1)
             result = zoo.bench(recipe, overrides, steps=options.steps)
-            line = "{step_ms:9.1f} ms {waiting_share:6.1%} waiting {peak_memory_gb:6.2f} GB {start_up_seconds:5.1f} s"
-            text = f"{name:12}{result['speedup']:5.2f}x {line.format(**result)} | {line.format(**result['baseline'])}"
+            ours, plain = LINE.format(**result), LINE.format(**result["baseline"])
+            text = f"{name:12}{result['speedup']:5.2f}x {ours} | {plain}"
             print(json.dumps({"case": name, **result}) if options.json else text, flush=True)
 
 

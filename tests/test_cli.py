@@ -51,7 +51,7 @@ def test_listings(command):
 
 def test_show_gives_the_docstring_inputs_and_options(command):
     (shown,) = command.json("show", "adversarial")
-    assert list(shown["inputs"]) == ["real", "fake"]
+    assert list(shown["inputs"]) == ["real", "fake", "mask"]
     assert shown["options"]["fooled"] == {
         "type": "Literal['target', 'both']",
         "required": False,

@@ -198,7 +198,7 @@ class Adapting:
     """A step of a method's `adapt` stage, with random weights."""
 
     def __init__(self, folder, name):
-        self.step, batches = tiny.step_of(tiny_method(folder, f"methods/{name}"), stage=1)
+        self.step, batches = tiny.step_of(tiny_method(folder, f"methods/{name}"), "precision=fp32", stage=1)
         self.step.eval().progress.fill_(0.5)
         self.values = self.step.run(batches)
         self.terms = self.step.terms(self.values)

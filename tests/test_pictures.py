@@ -135,3 +135,10 @@ def test_a_rotated_video_is_upright(tmp_path, rotation):
 def test_a_file_that_is_no_video_is_named(tmp_path):
     with pytest.raises(UnreadableFile, match=r"a\.mp4"):
         list(Video(save(tmp_path / "a.mp4", "not a video")))
+
+
+def test_a_video_whose_tags_are_not_utf_8_is_read(tmp_path):
+    file = write_video(tmp_path / "a.mp4", [picture(frame, (32, 32)) for frame in range(3)])
+    assert b"VideoHandler" in file.read_bytes()
+    file.write_bytes(file.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
+    assert len(list(Video(file))) == 3

@@ -85,7 +85,7 @@ def test_a_stream_can_be_made_of_a_nets_output(tmp_path):
 
 
 def test_joined_streams_get_their_own_outputs_back(tmp_path):
-    step, batches = tiny.step_of(tiny.write(tmp_path))
+    step, batches = tiny.step_of(tiny.write(tmp_path), "precision=fp32")
     values = step.eval().run(batches)
     for stream, index in (("source", ...), ("target", ...), ("nearby", 0), ("nearby", 1)):
         alone = step.nets["encoder"](values.streams[stream].field("image")[index])["features"][-1]

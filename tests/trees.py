@@ -47,7 +47,7 @@ def write_video(path, pictures, rotation=0, times=None):
         stream = container.add_stream(
             "libx264", rate=20, options={"crf": "12", "preset": "veryfast", "g": "25"}
         )
-        stream.height, stream.width = pictures[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
         if rotation:
             stream.set_display_rotation(rotation)
         for time, pixels in zip(times or range(len(pictures)), pictures, strict=True):
@@ -104,7 +104,7 @@ def _virtual_frames():
     depth[:4] = 65535
     for scene, variation, frames in ((1, "clone", 18), (1, "fog", 6), (18, "clone", 6)):
         for frame in range(frames):
-            yield scene, variation, frame, picture(frame, STREET, scene), depth
+            yield scene, variation, frame, picture(frame, STREET, 100 + scene), depth
 
 
 def write_vkitti1(root):

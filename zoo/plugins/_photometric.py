@@ -24,6 +24,8 @@ def ssim(first: Tensor, second: Tensor) -> Tensor:
 def photometric_error(first: Tensor, second: Tensor, ssim_share: float) -> Tensor:
     """A blend of L1 and (1 - SSIM) / 2."""
     require_within(0, 1, ssim=ssim_share)
+    # Loaded pictures are channels-last and warped ones are not. Mixed, they would not be vectorised.
+    first, second = first.contiguous(), second.contiguous()
     if not ssim_share:
         return l1_error(first, second)
     return (1 - ssim_share) * l1_error(first, second) + ssim_share / 2 * (1 - ssim(first, second))
@@ -31,7 +33,7 @@ def photometric_error(first: Tensor, second: Tensor, ssim_share: float) -> Tenso
 
 def edge_aware_smoothness(depth: Tensor, image: Tensor) -> Tensor:
     """Differences of mean-normalised inverse depth, forgiven where the picture has an edge."""
-    inverse = 1 / depth
+    inverse, image = 1 / depth, image.contiguous()
     inverse = inverse / inverse.mean((-2, -1), keepdim=True)
     across, down = (
         (inverse.diff(dim=axis).abs() * (-image.diff(dim=axis).abs().mean(-3, keepdim=True)).exp()).mean()

@@ -107,7 +107,7 @@ class Video:
     def _open(self) -> Iterator[InputContainer]:
         try:
             # An absolute path, or FFmpeg would take the start of `12:30.mp4` for a protocol.
-            with av.open(str(self.path.absolute()), metadata_errors="ignore") as container:
+            with av.open(str(self.path.absolute())) as container:
                 if not container.streams.video:
                     raise UnreadableFile(self.path, "it has no video stream")
                 container.streams.video[0].thread_type = "AUTO"

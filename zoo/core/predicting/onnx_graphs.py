@@ -10,9 +10,8 @@ from zoo.core.data.pictures import REDUCING_GAP, Size
 
 OPSET = 18  # the first whose Resize has antialiasing
 
-# `resize_picture`, step for step: the mean of whole blocks where the picture is large (in Pillow's 24-bit
-# fixed point), then a bicubic pass along each axis, each rounded to bytes. A scale is nudged up so that a
-# side is never rounded down.
+# `resize_picture`, step for step: the mean of whole blocks where the picture is large, then a bicubic
+# pass along each axis, each rounded to bytes. A scale is nudged up so that a side is never rounded down.
 _FIT = """
 fit (uint8[height, width, 3] image) => (uint8[1, {rows}, {columns}, 3] frames, int64[2] size)
 <
@@ -20,8 +19,7 @@ fit (uint8[height, width, 3] image) => (uint8[1, {rows}, {columns}, 3] frames, i
     int64[4] shape = {{1, {rows}, {columns}, 3}}, int64[2] zeros = {{0, 0}}, int64[2] ones = {{1, 1}},
     int64[2] sides = {{2, 3}}, int64[2] blockwise = {{2, 4}}, int64[1] first = {{0}}, int64[1] three = {{3}},
     int64[1] one = {{1}}, int64[2] plane = {{0, 1}}, float[2] unscaled = {{1, 1}}, float[1] same = {{1}},
-    float half = {{0.5}}, float black = {{0}}, float white = {{255}}, float nudge = {{1.0000002}},
-    int64 two = {{2}}, int64 unit = {{16777216}}
+    float half = {{0.5}}, float black = {{0}}, float white = {{255}}, float nudge = {{1.0000002}}
 >
 {{
     size = Shape <end = 2> (image)
@@ -45,14 +43,9 @@ fit (uint8[height, width, 3] image) => (uint8[1, {rows}, {columns}, 3] frames, i
     count_shape = Concat <axis = 0> (one, blocks_y, block_y, blocks_x, block_x)
     split_present = Reshape(present, count_shape)
     counts = ReduceSum <keepdims = 0> (split_present, blockwise)
-    total = Cast <to = 7> (sums)
-    count = Cast <to = 7> (counts)
-    tie = Div(count, two)
-    reciprocal = Div(unit, count)
-    raised = Add(total, tie)
-    product = Mul(raised, reciprocal)
-    means = Div(product, unit)
-    reduced = Cast <to = 1> (means)
+    means = Div(sums, counts)
+    raised = Add(means, half)
+    reduced = Floor(raised)
     batch = Unsqueeze(reduced, first)
 
     covered = Mul(fitted, block)

@@ -11,7 +11,7 @@ from zoo.core.errors import describe
 from zoo.core.graph.step import Step
 
 Forward = Callable[[Batches], tuple[Tensor, dict[str, Tensor]]]
-MOST_GRAPHS = 64  # `per_target` makes one for each target
+SPARE_GRAPHS = 7  # recompilations to put up with, at a minute or two each
 
 
 class CompiledStep:
@@ -24,6 +24,7 @@ class CompiledStep:
         *,
         whole: bool = True,
         replay: bool = True,
+        graphs: int = 1,
         backend: Any = "inductor",
     ) -> None:
         from torch._dynamo.exc import FailOnRecompileLimitHit, TorchDynamoException
@@ -31,7 +32,7 @@ class CompiledStep:
 
         config.force_non_lazy_backward_lowering = True  # so that the backward pass cannot fail later
         torch._dynamo.config.optimize_ddp = False  # it would cut the graph at each bucket of gradients
-        torch._dynamo.config.recompile_limit = MOST_GRAPHS
+        torch._dynamo.config.recompile_limit = graphs + SPARE_GRAPHS
         torch.compiler.reset()  # each stage is a new graph, and should not count as a recompilation
         self.notice, self.failures = notice, (TorchDynamoException, FailOnRecompileLimitHit)
         mode = "reduce-overhead" if replay and step.progress.is_cuda and backend == "inductor" else None

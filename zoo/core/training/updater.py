@@ -64,7 +64,11 @@ class Updater:
         # A replayed graph writes its gradients to the same memory each time, so they cannot be summed.
         whole = not self.checked.findings.habits(self.stage.name)
         self.forward = CompiledStep(
-            self.step, self.checked.plugins.notice, whole=whole, replay=batches_per_step == 1
+            self.step,
+            self.checked.plugins.notice,
+            whole=whole,
+            replay=batches_per_step == 1,
+            graphs=max(map(len, self.copies), default=1),
         )
 
     def share(self, team: Team) -> None:
