@@ -95,6 +95,15 @@ def test_aligned_consistency_forgives_a_moved_view_and_its_fill():
     assert consistency(*arguments) > 1
 
 
+def test_centred_consistency_exerts_no_pull_on_any_pictures_scale():
+    anchor, shape = 1 + torch.rand(3, 1, 6, 8), 1 + torch.rand(2, 3, 1, 6, 8)
+    visible, scale = torch.rand(2, 3, 1, 6, 8) > 0.3, (1 + torch.rand(2, 3, 1, 1, 1)).requires_grad_()
+    options = {"visible": visible, "space": "log", "centred": True}
+    assert consistency([anchor], [torch.where(visible, scale * anchor, 50)], **options) < 1e-6
+    value = consistency([anchor], [scale * shape], **options)
+    assert value > 0.1 and torch.autograd.grad(value, scale)[0].abs().max() < 1e-6
+
+
 def authors_step(*overrides, recipe="consistency_vkitti_kitti"):
     step, batches = tiny.step_of(recipe, *tiny.CONSISTENCY, *overrides)
     torch.manual_seed(1)

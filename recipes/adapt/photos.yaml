@@ -11,6 +11,7 @@ stages:
       masked:
         use: consistency
         space: log
+        centred: true  # photos say nothing about metres
         anchor: photos.average_decoder.depth
         views: masked.decoder.depth
         warp: masked.warp

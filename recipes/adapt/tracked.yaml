@@ -9,10 +9,10 @@ stages:
     losses:
       tracked_reprojection:
         use: min_reprojection
-        weight: 8
+        weight: 20
         depths: tracked.decoder.depth
         image: tracked.plain
         intrinsics: tracked.intrinsics
         frames: tracked_nearby.plain
         motion: tracked_nearby.pose.motion
-      distance: {use: distance_travelled, weight: 0.1, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}
+      distance: {use: distance_travelled, weight: 0.2, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}

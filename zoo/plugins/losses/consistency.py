@@ -1,5 +1,6 @@
 """The consistency paper's target loss."""
 
+import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
@@ -17,6 +18,7 @@ def consistency(
     space: Space = "linear",
     unit: float = 1.0,
     scales: Reduction = "mean",
+    centred: bool = False,
 ) -> Tensor:
     """L1 between the prediction for a picture and those for its perturbed views (consistency paper, Eq. 2-3).
 
@@ -25,6 +27,9 @@ def consistency(
 
     The authors neither detach the anchor nor realign it, so a rotated view is pulled towards an unrotated
     one. Given the views' `warp` and `visible`, the anchor is moved as each view was and fill is left out.
+
+    `centred` takes each picture's mean difference out, so that in log space only the depth's shape counts.
+    Otherwise, where views look nearer or farther than the picture, the model's scale drifts after them.
     """
     if warp is not None and visible is None:
         raise zoo.ZooError("`warp` needs `visible` too: the same stream's mask, which gives the warp's size")
@@ -36,8 +41,17 @@ def consistency(
         if warp is not None and visible is not None:
             shrink = resizing_warp(view.shape[-2:], visible.shape[-2:], warp)
             reference = apply_warp(reference, compose(shrink, warp, invert_affine(shrink)))[0]
-        terms.append(copies * masked_mean((measured(view, space, unit) - reference).abs(), mask))
+        difference = measured(view, space, unit) - reference
+        terms.append(
+            copies * masked_mean((_centred(difference, mask) if centred else difference).abs(), mask)
+        )
     return reduce(terms, scales)
+
+
+def _centred(values: Tensor, mask: Tensor | None) -> Tensor:
+    counts = torch.ones_like(values) if mask is None else mask.to(values.dtype)
+    total, count = (x.sum((-2, -1), keepdim=True) for x in (values * counts, counts))
+    return values - total / count.clamp(min=1)
 
 
 def _shrunk(visible: Tensor, like: Tensor) -> Tensor:
