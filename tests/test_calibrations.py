@@ -75,7 +75,14 @@ def test_colmap_files_have_pixel_centres_at_halves(tmp_path, line, lens):
         ("K: [110, 0, 0, 0, 112, 0, 78.5, 61.5, 1]", "row by row"),
         ("K: [220, 0, 157, 0, 224, 119, 0, 0, 1]", "missing width, height"),
         ("", "or an OpenCV, ROS or COLMAP calibration"),
+        (f"K: {MATRIX}\nlens_distortion: {TERMS}", "a:2 lens_distortion: is not read"),
+        (f"K: {MATRIX}\nk1: -0.25", "a:2 k1: is not read"),
+        (f"K: {MATRIX}\nfisheye_model: maybe", "expected 0 or 1"),
+        (f"%YAML:1.0\nK: {MATRIX}\nK: {MATRIX}", "K: is repeated"),
+        ("%YAML:1.0\nK: " + "[" * 900 + "]" * 900, "OpenCV cannot read"),
+        ("#" * 1_000_001, "1,000,000 bytes"),
     ],
+    ids=lambda value: value[-40:],
 )
 def test_a_wrong_calibration_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(zoo.ZooError, match=re.escape(message)):
@@ -110,3 +117,16 @@ def test_undistorting_gives_a_full_pinhole_picture_and_distorting_undoes_it(lens
 def test_undistorting_depth_blends_nothing():
     depth = np.random.default_rng(0).choice(np.float32([0, 5, np.inf]), SIZE)
     assert set(BARREL.undistort_depth(depth).flat) == {0, 5, np.inf}
+
+
+def test_comments_may_stand_above_the_start_of_a_document(tmp_path):
+    assert read_lens(save(tmp_path / "a", f"# camera: front\n---\n{OWN}")) == Lens(RAW)
+
+
+@pytest.mark.parametrize(
+    ("written", "fisheye"), [("0", False), ('"0"', False), ("false", False), ("1", True), ('"1"', True)]
+)
+@pytest.mark.parametrize("header", ["", "%YAML:1.0\n"])
+def test_the_fisheye_flag_means_what_it_says(tmp_path, header, written, fisheye):
+    text = f"{header}K: {MATRIX}\nD: [0.02, 0, 0, 0, 0]\nfisheye_model: {written}\n"
+    assert read_lens(save(tmp_path / "a", text), SIZE).fisheye == fisheye

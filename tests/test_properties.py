@@ -136,8 +136,9 @@ BOMB = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}x]\
         ("a: " + "[" * 5000 + "]" * 5000, "nest"),
         (BOMB, "100,000"),
         ("a: &a [*a]", "nest"),
+        (f"a: &a {'x' * 2000}\nseed: [{'*a, ' * 600}]", "1,000,000 characters"),
     ],
-    ids=["size", "nesting", "aliases", "an alias of itself"],
+    ids=["size", "nesting", "aliases", "an alias of itself", "aliases of a long text"],
 )
 def test_a_recipe_past_a_limit_is_refused(tmp_path, text, limit):
     (tmp_path / "big.yaml").write_text(text)

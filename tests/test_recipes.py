@@ -156,6 +156,7 @@ def test_all_errors_come_at_once_with_file_line_and_suggestion(tmp_path):
         ("plugins: [nowhere.py]", "mine.yaml:2 plugins: there is no Python file"),
         ("schedule: {steps: null, epochs: null}", "needs a length"),
         ("schedule: {use: step_decay, steps: 900, drop_at: [800]}", "add `epochs: null`"),
+        ("data: {root: 2024}", "looks like a number in quotes"),
         ("data: {root: ~data/kitti}", "Did you mean ~/data/kitti?"),
         ("streams: {v: {from: source, image: source.warp}}\nalso_run: [v.encoder]", "must have the shape"),
         (
@@ -191,6 +192,18 @@ def test_extends_in_a_circle_is_refused(tmp_path):
     (tmp_path / "a.yaml").write_text("extends: b.yaml")
     (tmp_path / "b.yaml").write_text("extends: a.yaml")
     assert "a.yaml -> b.yaml -> a.yaml" in problems(tmp_path / "a.yaml")
+
+
+def test_a_recipe_draws_on_a_limited_number_of_files(tmp_path):
+    for number in range(70):
+        (tmp_path / f"{number}.yaml").write_text(f"extends: ./{number + 1}.yaml")
+    assert "at most 64 files" in problems(tmp_path / "0.yaml")
+
+
+@pytest.mark.parametrize("name", ["2011_09_26", "0010", "off", "'2024'"])
+def test_a_folder_keeps_its_name(tmp_path, name):
+    file = tiny.write(tmp_path, f"data: {{targets: {{mine: {{use: folder, path: {name}}}}}}}")
+    assert recipe_of(file).data.targets["mine"].use.options["path"].name == name.strip("'")
 
 
 def test_a_setting_that_every_stage_overrules_is_refused(tmp_path):

@@ -63,7 +63,7 @@ class Tree(dict[str, Any]):
         self.leftovers.discard(key)
 
 
-def read_yaml(file: Path) -> Tree:
+def read_limited(file: Path) -> bytes:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
@@ -71,7 +71,11 @@ def read_yaml(file: Path) -> Tree:
         raise ZooError(f"cannot read {file}: {error.strerror}") from error
     if len(content) > MAX_BYTES:
         raise ZooError(f"{file} is larger than the limit of {MAX_BYTES:,} bytes")
-    tree = parse_yaml(content, file)
+    return content
+
+
+def read_yaml(file: Path) -> Tree:
+    tree = parse_yaml(read_limited(file), file)
     if not isinstance(tree, Tree):
         raise RecipeError([Problem(Where(file, 1), "", "expected lines of the form `key: value`")])
     return tree
@@ -106,14 +110,12 @@ def dump_yaml(value: Any) -> str:
 
 class _Converter:
     def __init__(self, loader: _Loader, file: Path | None) -> None:
-        self.loader, self.file, self.values = loader, file, 0
+        self.loader, self.file, self.values, self.characters = loader, file, 0, 0
 
     def convert(self, node: yaml.Node, nesting: int) -> Any:
-        self.values += 1
+        self._count(node)
         if nesting > MAX_NESTING:
             raise self._error(node, f"nested deeper than {MAX_NESTING} levels")
-        if self.values > MAX_VALUES:
-            raise self._error(node, f"more than {MAX_VALUES:,} values once aliases are expanded")
         if isinstance(node, yaml.MappingNode):
             return self._tree(node, nesting)
         if isinstance(node, yaml.SequenceNode):
@@ -123,11 +125,19 @@ class _Converter:
         except (ValueError, KeyError, AttributeError) as error:
             raise self._error(node, f"cannot read {node.value[:40]!r} as {node.tag}") from error
 
+    def _count(self, node: yaml.Node) -> None:
+        self.values += 1
+        self.characters += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if self.values > MAX_VALUES or self.characters > MAX_BYTES:
+            limits = f"{MAX_VALUES:,} values or {MAX_BYTES:,} characters"
+            raise self._error(node, f"more than {limits} once aliases are expanded")
+
     def _tree(self, node: yaml.MappingNode, nesting: int) -> Tree:
         tree, anchors = Tree(self._where(node)), []
         for key, value_node in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be a plain name")
+            self.characters += len(key.value)
             value = self.convert(value_node, nesting + 1)
             if key.value == "<<":
                 anchors += value if isinstance(value, list) else [value]

@@ -8,14 +8,23 @@ from typing import Any
 
 import cv2
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from zoo.core.errors import Problem, Where, ZooError, unknown
-from zoo.core.yaml_file import MAX_BYTES, Tree, parse_yaml
+from zoo.core.yaml_file import Tree, parse_yaml, read_limited
 
 # What the tools, their samples and their tutorials call each thing: in lower case, without underscores.
 _NAMES = {
     "matrix": ("cameramatrix", "k", "mtx", "intrinsicmatrix"),
-    "distortion": ("distortioncoefficients", "distcoeffs", "distcoeff", "dist", "d", "distortion"),
+    "distortion": (
+        "distortioncoefficients",
+        "distcoeffs",
+        "distcoeff",
+        "distcoefs",
+        "dist",
+        "d",
+        "distortion",
+    ),
     "distortion_model": ("distortionmodel",),
     "fisheye": ("fisheyemodel",),
     "width": ("imagewidth", "width"),
@@ -35,7 +44,9 @@ _COLMAP_MODELS = {
     "RADIAL_FISHEYE": (1, 2, True),
     "OPENCV_FISHEYE": (2, 4, True),
 }
-_COLMAP_LINE = re.compile(r"^\s*\d+[ \t]+[A-Z][A-Z_]+[ \t]+\d", re.MULTILINE)
+_COLMAP_LINE = re.compile(r"^[ \t]*\d+[ \t]+[A-Z][A-Z_]+[ \t]+\d", re.MULTILINE)
+_FIRST_KEY = re.compile(r"^\w+:", re.MULTILINE)
+_ABOUT_DISTORTION = re.compile(r"(?<!un)dist(?!ance)|^k1$", re.IGNORECASE)
 _SAME_FOCAL = 0.02  # COLMAP may fit one camera anew for each picture
 
 
@@ -46,9 +57,11 @@ def read_calibration(file: Path) -> Tree:
         return _from_colmap(text, file)
     if text.lstrip().startswith(("%YAML:", "<")) or "opencv-matrix" in text:
         tree = _opencv_storage(text, file)
-    else:  # an echoed ROS topic ends each message with ---, and JSON may be indented with tabs
-        first = re.sub(r"(:.*?)^---.*", r"\1", text, count=1, flags=re.MULTILINE | re.DOTALL)
-        tree = parse_yaml(first.expandtabs() if first.lstrip().startswith("{") else first, file)
+    elif text.lstrip().startswith("{"):  # JSON may be indented with tabs
+        tree = parse_yaml(text.expandtabs(), file)
+    else:  # an echoed ROS topic ends each message with ---
+        start = found.start() if (found := _FIRST_KEY.search(text)) else 0
+        tree = parse_yaml(text[:start] + text[start:].partition("\n---")[0], file)
     if not isinstance(tree, Tree):
         expected = "lines of the form `key: value`, or an OpenCV, ROS or COLMAP calibration"
         raise _error(Where(file, 1), "", f"expected {expected}")
@@ -74,14 +87,9 @@ def numbers(tree: Tree, key: str) -> list[float]:
 
 
 def _read_text(file: Path) -> str:
+    content = read_limited(file)
     try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise ZooError(f"{file} is larger than the limit of {MAX_BYTES:,} bytes")
         text = content.decode("utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except OSError as error:
-        raise ZooError(f"cannot read {file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         advice = "Export the model as text." if file.suffix == ".bin" else "Save it as UTF-8."
         raise ZooError(f"{file} is not UTF-8 text. {advice}") from error
@@ -94,7 +102,7 @@ def _opencv_storage(text: str, file: Path) -> Tree:
             return {key: plain(node.getNode(key)) for key in node.keys()}  # noqa: SIM118
         if node.isSeq():
             return [plain(node.at(index)) for index in range(node.size())]
-        return node.string() if node.isString() else node.real()
+        return node.string() if node.isString() else None if node.isNone() else node.real()
 
     storage, tree = cv2.FileStorage(), Tree(Where(file, 1))
     header = "" if text.lstrip().startswith(("%", "<", "{")) else "%YAML:1.0\n"
@@ -103,8 +111,10 @@ def _opencv_storage(text: str, file: Path) -> Tree:
         for key in storage.root().keys():  # noqa: SIM118
             found = re.search(rf"\b{re.escape(key)}\b", text)
             line = text.count("\n", 0, found.start() if found else 0) + 1
+            if key in tree:
+                raise _error(Where(file, line), key, "is repeated")
             tree.put(key, plain(storage.getNode(key)), Where(file, line))
-    except cv2.error as error:
+    except (cv2.error, RecursionError) as error:
         raise ZooError(f"OpenCV cannot read {file}: {str(error).split('error: ')[-1].strip()}") from error
     return tree
 
@@ -119,12 +129,23 @@ def _from_matrix(tree: Tree, keys: Mapping[str, str]) -> Tree:
         for name, side in zip(("width", "height"), numbers(tree, keys["size"]), strict=False):
             translated.put(name, side, tree.where(keys["size"]))
     if "fisheye" in keys:
-        model = "fisheye" if tree[keys["fisheye"]] else "plumb_bob"
+        model = "fisheye" if _flag(tree, keys["fisheye"]) else "plumb_bob"
         translated.put("distortion_model", model, tree.where(keys["fisheye"]))
+    # Other keys are passed over, which must not turn a distorted lens into a pinhole.
+    for key in filter(_ABOUT_DISTORTION.search, tree) if "distortion" not in keys else ():
+        if key not in keys.values():
+            raise _error(tree.where(key), key, "is not read. Write distortion: [k1, k2, p1, p2, k3].")
     for name in ("width", "height", "distortion", "distortion_model", "depth_scale"):
         if name in keys and tree[keys[name]] != "":
             translated.put(name, tree[keys[name]], tree.where(keys[name]))
     return translated
+
+
+def _flag(tree: Tree, key: str) -> bool:
+    try:
+        return TypeAdapter(bool).validate_python(tree[key])
+    except ValidationError:
+        raise _error(tree.where(key), key, f"expected 0 or 1, not {tree[key]!r:.80}") from None
 
 
 def _from_colmap(text: str, file: Path) -> Tree:

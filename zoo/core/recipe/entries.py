@@ -170,6 +170,8 @@ def _explain(error: ValidationError, value: Any) -> str:
         choices = re.findall(r"'([^']*)'", str(detail.get("ctx", {}).get("expected", "")))
         if detail["type"] == "literal_error" and len(choices) > 1 and isinstance(detail["input"], str):
             reasons.append(unknown("choice", detail["input"], choices).rstrip("."))
+        elif detail["type"] == "path_type" and isinstance(detail["input"], int | float):
+            reasons.append("put a path that looks like a number in quotes")
         else:
             part = f"{detail['loc'][-1]}: " if isinstance(value, dict) and len(detail["loc"]) > 1 else ""
             reasons.append(part + detail["msg"][0].lower() + detail["msg"][1:])
