@@ -2,6 +2,7 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import zoo
 from tests.trees import STREET, picture, save, slope, stored, write_folder, write_video
@@ -29,6 +30,7 @@ def test_a_sequence_has_pictures_depth_poses_and_a_camera(tmp_path):
     assert np.allclose(clip.depth(3), slope(STREET, 4, 40), atol=1 / 256)
     assert [file.name for file in clip.depth_files(3)] == ["000003.png", "camera.yaml"]
     assert "horizontal field of view: 81 degrees" in found.notes
+    assert "16 with depth labels, about 4 to 40 m" in found.notes
 
 
 def test_sequences_inherit_the_camera_and_the_scale_apart(tmp_path):
@@ -104,6 +106,7 @@ def test_integer_depth_needs_a_scale_only_when_it_is_read(tmp_path):
         f"\ufeff# poses\r\n{STILL}\r\n\r\n{STILL}",
         f"{STILL}\n{STILL}\n".replace(" ", ", "),
         f"{STILL} 0 0 0 1\n" * 2,
+        ('"' + STILL.replace(" ", '","') + '"\n') * 2 + ",,,,,,,,,,,\n",
     ],
 )
 def test_poses_as_people_save_them(tmp_path, text):
@@ -124,6 +127,17 @@ def test_wrong_poses_are_refused(tmp_path, text, message):
     save(write_folder(tmp_path, frames=2) / "poses.txt", text)
     with pytest.raises(zoo.ZooError, match=message):
         find(tmp_path)
+
+
+def test_depth_that_was_not_turned_with_its_picture_is_refused(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    save(tmp_path / "images/0.jpg", picture(0, (24, 32)), exif=exif)
+    np.save(label := save(tmp_path / "depth/0.npy", b""), slope((12, 16), 1, 5))
+    with pytest.raises(zoo.ZooError, match="is 16x12, but its picture is 24x32 once upright"):
+        find(tmp_path).clips[0].depth(0)
+    np.save(label, slope((16, 12), 1, 5))
+    assert find(tmp_path).clips[0].depth(0).shape == (16, 12)
 
 
 def test_a_camera_serves_pictures_of_another_size(tmp_path):

@@ -126,6 +126,7 @@ def test_damaged_calibration_gives_file_and_line(date):
         (f"./data/kitti_data/{LEFT}.png", LEFT),
         (f"\ufeff{LEFT}.jpg {RIGHT}.jpg\r\n", LEFT),
         (f"{DRIVE} 7 r", RIGHT),
+        (f'"{DRIVE}","7","r"\n,,\n', RIGHT),
         (f"{DRIVE}\t0000000007\tl", LEFT),
         (f"{LEFT}.png {RIGHT}.png 2011_09_26 {DRIVE}/velodyne_points/data/0000000007.bin", LEFT),
         (f"{RIGHT}.png {KITTI_TRAIN}/proj_depth/groundtruth/image_03/0000000007.png 721.5377", RIGHT),

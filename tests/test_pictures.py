@@ -6,7 +6,14 @@ from PIL import Image
 
 from tests.trees import picture, save, write_video
 from zoo.core.data.depth_file import read_depth
-from zoo.core.data.pictures import is_picture, natural_key, read_picture, resize_depth, resize_picture
+from zoo.core.data.pictures import (
+    is_picture,
+    natural_key,
+    picture_size,
+    read_picture,
+    resize_depth,
+    resize_picture,
+)
 from zoo.core.data.video import Video
 from zoo.core.errors import UnreadableFile
 
@@ -142,3 +149,15 @@ def test_a_video_whose_tags_are_not_utf_8_is_read(tmp_path):
     assert b"VideoHandler" in file.read_bytes()
     file.write_bytes(file.read_bytes().replace(b"VideoHandler", "VidéoHandler".encode("latin-1")))
     assert len(list(Video(file))) == 3
+
+
+def test_a_file_past_the_limit_is_refused_from_its_header(tmp_path, monkeypatch):
+    file = tmp_path / "a.pgm"
+    file.write_bytes(b"P5 9000 9000 65535 ")
+    for read in (read_picture, picture_size, read_depth):
+        with pytest.raises(UnreadableFile, match="9000x9000 is more than the limit of 80,000,000 pixels"):
+            read(file)
+    video = Video(write_video(tmp_path / "a.mp4", [picture(0, (32, 48))]))
+    monkeypatch.setattr("zoo.core.data.pictures.MAX_PIXELS", 1000)
+    with pytest.raises(UnreadableFile, match="48x32 is more than the limit"):
+        list(video)

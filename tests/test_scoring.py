@@ -1,6 +1,7 @@
 """Metrics, model files, `zoo eval` and `zoo predict`."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -144,6 +145,9 @@ def test_twice_the_truth_is_wrong_by_one_and_right_once_aligned(tmp_path, comman
     scores = command.json(*arguments)
     assert (scores["abs_rel"], scores["aligned"]["abs_rel"]) == pytest.approx((1, 0), abs=1e-6)
     assert (scores["protocol"], scores["pictures"]) == ("kitti_eigen_80m", 2)
+    assert re.search(r"(?s)model\W+1\.000.*model, aligned\W+0\s", command(*arguments))
+    (tmp_path / "data/depth/a.npy").write_text("damaged")
+    assert command.json(*arguments)["pictures"] == 1 and "a.npy" in command.err
     np.save(tmp_path / "out/images/b", truth * np.nan)
     assert "NaN" in command(*arguments, status=2)
     (tmp_path / "out/images/b.npy").unlink()
@@ -194,7 +198,9 @@ def test_metres_follow_the_focal_length(finished, tmp_path):
 def test_a_damaged_foreign_or_newer_model_file_is_refused(finished, tmp_path):
     write_state(tmp_path / "newer", KIND, 2, read_state(finished / "model.safetensors", KIND, 1))
     (tmp_path / "cut").write_bytes((finished / "model.safetensors").read_bytes()[:-100])
+    write_state(tmp_path / "hollow", KIND, 1, {})
     cases = {tmp_path / "newer": "Upgrade zoo", tmp_path / "cut": "cannot read", tmp_path: "no model"}
+    cases[tmp_path / "hollow"] = "it lacks predict"
     for file, message in (cases | {next((finished / "checkpoints").iterdir()): "not a zoo model"}).items():
         with pytest.raises(zoo.ZooError, match=message):
             zoo.load(file)

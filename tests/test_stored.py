@@ -15,6 +15,8 @@ from safetensors.torch import load_file
 
 import zoo
 from zoo.core.tensor_file import read_state, write_state
+from zoo.core.training.folder import RunFolder
+from zoo.plugins.backbones.timm import Timm
 
 OLD = Path(__file__).parent / "format_1"
 
@@ -88,3 +90,20 @@ def test_a_pickle_is_refused_unopened(tmp_path):
     with pytest.raises(zoo.ZooError, match="cannot read"):
         zoo.run(OLD / "recipe.yaml", [f"init={tmp_path}"], out=tmp_path / "run")
     assert not (tmp_path / "touched").exists()
+
+
+def test_a_pickle_is_no_checkpoint_and_no_backbones_weights(run):
+    for file in (run / "checkpoints/step-00000004.safetensors", run / "weights.pth"):
+        torch.save(Touches(run / "touched"), file)
+    notices = []
+    assert RunFolder(run).last_checkpoint(notices.append)["step"] == 3 and "00000004" in notices[0]
+    with pytest.raises(zoo.ZooError, match="cannot load the weights"):
+        Timm(zoo.Setup((32, 32)), "test_resnet", weights=run / "weights.pth").load_pretrained()
+    assert not (run / "touched").exists()
+
+
+@pytest.mark.parametrize("name", ["hf-hub:stranger/net", "local-dir:stranger"])
+def test_a_stored_backbone_cannot_name_a_place_to_load_from(name, monkeypatch):
+    monkeypatch.delattr("timm.create_model")
+    with pytest.raises(zoo.ZooError, match="no timm model"):
+        Timm(zoo.Setup((32, 32)), name)

@@ -43,7 +43,7 @@ def read_state(file: Path, kind: str, version: int) -> dict[str, Any]:
             return _unpack(json.loads(header["state"]), stored)
     except OSError as error:
         raise ZooError(f"cannot read the {kind} {file}: {error}") from error
-    except (KeyError, ValueError, RecursionError, safetensors.SafetensorError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError, safetensors.SafetensorError) as error:
         raise UnreadableFile(f"the {kind} {file}", error) from error
 
 

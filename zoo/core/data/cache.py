@@ -7,6 +7,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,18 +44,29 @@ def cached(data: Located, frames: Sequence[Frame], *, labels: bool, on_progress:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{stem}.lock"):
-            if not (done_file.exists() and array_file.exists()):
+            if (entry := _whole(array_file, done_file)) is None:
                 done_file.unlink(missing_ok=True)
                 summary = _Builder(data, labels).build(frames, array_file, on_progress)
                 # The summary is what marks an entry as whole, so it appears last and all at once.
                 Path(f"{stem}.part").write_text(json.dumps(summary))
                 Path(f"{stem}.part").replace(done_file)
-            summary, array = json.loads(done_file.read_text()), np.load(array_file, mmap_mode="r")
+            summary, array = entry or _load(array_file, done_file)
     except OSError as error:
         raise ZooError(f"cannot build the cache in {folder}: {error}. $ZOO_CACHE moves it.") from error
     rows = {frame: row for row, frame in enumerate(frames) if str(row) not in summary["unreadable"]}
     unreadable = list(dict.fromkeys(summary["unreadable"].values()))
     return Cached(array, rows, unreadable, summary["farthest"], summary["digests"])
+
+
+def _load(array_file: Path, done_file: Path) -> tuple[dict, np.ndarray]:
+    return json.loads(done_file.read_text()), np.load(array_file, mmap_mode="r")
+
+
+def _whole(array_file: Path, done_file: Path) -> tuple[dict, np.ndarray] | None:
+    """None for an entry that is missing, or was cut short by a power cut or a partial copy."""
+    with suppress(FileNotFoundError, ValueError, EOFError):
+        return _load(array_file, done_file)
+    return None
 
 
 def _key(data: Located, frames: Sequence[Frame], labels: bool) -> str:

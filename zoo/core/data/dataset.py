@@ -48,7 +48,7 @@ class Clip(ABC):
         """The picture's path below the data set's folder, without a suffix. Predictions are named by it."""
 
     def image_files(self, frame: int) -> Sequence[Path]:
-        """The files that a picture is read from. When one changes, the cache is built anew."""
+        """The files that a picture is read from, its own first. When one changes, the cache is built anew."""
         return ()
 
     def depth_files(self, frame: int) -> Sequence[Path]:

@@ -3,13 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
+from zoo.core.data.pictures import opened
 from zoo.core.errors import UnreadableFile
 
 DEPTH_SUFFIXES = frozenset({".png", ".npy"})
 SCALE_ADVICE = "the stored value of one metre: 1000 for millimetres, 256 for KITTI"
-_DECODING_ERRORS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
 
 
 def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
@@ -19,7 +18,7 @@ def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
     """
     try:
         values = _read_array(path) if path.suffix.lower() == ".npy" else _read_png(path)
-    except _DECODING_ERRORS as error:
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
         raise UnreadableFile(path, error) from error
     if values.dtype.kind == "f":
         return known_metres(values)
@@ -34,7 +33,7 @@ def known_metres(depth: np.ndarray) -> np.ndarray:
 
 
 def _read_png(path: Path) -> np.ndarray:
-    with Image.open(path) as picture:
+    with opened(path) as picture:
         if not picture.mode.startswith("I"):
             raise ValueError(f"depth must be 16-bit grey, but this has mode {picture.mode}. Is it a preview?")
         return np.asarray(picture)

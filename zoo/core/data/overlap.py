@@ -7,11 +7,10 @@ from zoo.core.data.store import Store
 
 
 def shared_frames(test: Store, training: Iterable[Store]) -> str | None:
-    """Frames are compared by their pixels, so a renamed copy is found. Neighbouring frames count."""
+    """Neighbouring frames count."""
     for store in training:
-        by_file = store.data.spec.fit != test.data.spec.fit  # the same file then gives other pixels
-        known = {mark for _, mark in _marks(store, store.pictures.rows, by_file)}
-        if shared := [frame for frame, mark in _marks(test, test.samples, by_file) if mark in known]:
+        known = {mark for frame in store.pictures.rows for mark in _marks(store, frame)}
+        if shared := [frame for frame in test.samples if not known.isdisjoint(_marks(test, frame))]:
             index, number = shared[0]
             return (
                 f"{len(shared)} of the {len(test)} frames of {test.data.name} are also in the training data "
@@ -20,9 +19,13 @@ def shared_frames(test: Store, training: Iterable[Store]) -> str | None:
     return None
 
 
-def _marks(store: Store, frames: Iterable[Frame], by_file: bool) -> Iterator[tuple[Frame, object]]:
-    for index, number in frames:
-        if by_file and (files := store.data.clips[index].image_files(number)):
-            yield (index, number), (tuple(files), number)
-        elif digest := store.pictures.digests[store.pictures.rows[index, number]]:
-            yield (index, number), digest
+def _marks(store: Store, frame: Frame) -> Iterator[object]:
+    """Pixels find a renamed copy. The file finds a frame that two readers crop, undistort or shrink apart."""
+    if digest := store.pictures.digests[store.pictures.rows[frame]]:
+        yield digest
+    clip = store.data.clips[frame[0]]
+    for file in clip.image_files(frame[1])[:1]:
+        # What follows the file in a name, such as a video's frame number, is the same from any folder.
+        _, is_named, place = f"/{clip.name(frame[1])}/".rpartition(f"/{file.stem}/")
+        if is_named:
+            yield file, place

@@ -32,24 +32,29 @@ def natural_key(path: Path | str) -> list[int | str]:
 
 def read_picture(path: Path) -> np.ndarray:
     """Upright `[H, W, 3]` uint8, whatever the file's mode and orientation."""
-    with _opened(path) as picture:
+    with opened(path) as picture:
         return to_rgb(picture)
 
 
 def picture_size(path: Path) -> Size:
     """Upright, from the header alone."""
-    with _opened(path) as picture:
+    with opened(path) as picture:
         # Asking any other file for EXIF could decode it. A TIFF's size is upright already.
         turned = "exif" in picture.info and picture.getexif().get(ExifTags.Base.Orientation) in _SIDEWAYS
         return picture.size if turned else (picture.height, picture.width)
 
 
+def require_within_limit(path: Path, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise UnreadableFile(path, f"{width}x{height} is more than the limit of {MAX_PIXELS:,} pixels")
+
+
 @contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
+def opened(path: Path) -> Iterator[Image.Image]:
+    """Not yet decoded. A fault in decoding it is raised as `UnreadableFile`."""
     try:
         with Image.open(path) as picture:
-            if picture.width * picture.height > MAX_PIXELS:
-                raise UnreadableFile(path, f"it has more than the limit of {MAX_PIXELS:,} pixels")
+            require_within_limit(path, *picture.size)
             yield picture
     except _DECODING_ERRORS as error:
         raise UnreadableFile(path, error) from error

@@ -43,9 +43,11 @@ class Store:
         for index, frame in dict(self.samples).items():
             name = data.clips[index].name(frame)
             if "intrinsics" in fields and self.cameras[index] is None:
+                options = [f"`{key}`" for key in ("fov", "camera") if key in data.spec.use.component.options]
                 raise ZooError(
                     f"{data.name}: the recipe needs intrinsics, and {name} has none. "
                     f"Put a camera.yaml in its folder or above. {WAYS_TO_GIVE}"
+                    + (f" Or set {' or '.join(options)} in the data set's entry." if options else "")
                 )
         if "motion" in fields:
             self._keep(

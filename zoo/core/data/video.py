@@ -12,6 +12,7 @@ import numpy as np
 from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
+from zoo.core.data.pictures import require_within_limit
 from zoo.core.errors import UnreadableFile
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".mts", ".wmv"})
@@ -110,7 +111,10 @@ class Video:
             with av.open(str(self.path.absolute())) as container:
                 if not container.streams.video:
                     raise UnreadableFile(self.path, "it has no video stream")
-                container.streams.video[0].thread_type = "AUTO"
+                if (codec := container.streams.video[0].codec_context) is None:
+                    raise UnreadableFile(self.path, "there is no decoder for its codec")
+                require_within_limit(self.path, codec.width, codec.height)
+                codec.thread_type = "AUTO"
                 yield container
         except av.FFmpegError as error:
             raise UnreadableFile(self.path, error.strerror) from error

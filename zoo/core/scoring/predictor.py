@@ -14,7 +14,7 @@ from torch.overrides import TorchFunctionMode
 from zoo.core.camera import Camera
 from zoo.core.data.lens import Lens
 from zoo.core.data.pictures import Size, resize_map, resize_picture
-from zoo.core.errors import Problem, RecipeError, ZooError, user_path
+from zoo.core.errors import Problem, RecipeError, UnreadableFile, ZooError, user_path
 from zoo.core.graph.paths import Ref, as_list
 from zoo.core.graph.plan import Plan, Planner
 from zoo.core.graph.step import Step, build_module
@@ -29,6 +29,7 @@ from zoo.core.registry import Registry
 from zoo.core.tensor_file import read_state, write_state
 
 MODEL_FILE, KIND, FORMAT = "model.safetensors", "zoo model", 1
+_STORED = ("predict", "unit", "size", "camera", "focal_scaling", "nets", "inputs", "weights")
 METRES, RELATIVE = "metres", "relative"
 PICTURE = "a picture"  # the one stream of a prediction; no recipe can use this name
 
@@ -172,6 +173,8 @@ def load_predictor(model: Path, registry: Registry, device: torch.device) -> Pre
     if not file.is_file():
         raise ZooError(f"there is no model at {file}. MODEL is a finished run's folder or its {MODEL_FILE}.")
     state = read_state(file, KIND, FORMAT)
+    if lacking := [key for key in _STORED if key not in state]:
+        raise UnreadableFile(f"the {KIND} {file}", f"it lacks {', '.join(lacking)}")
     checker = RecipeChecker(registry)
     specs = checker.nets(Origin(as_tree({"nets": state["nets"]}), ""))
     if checker.problems:

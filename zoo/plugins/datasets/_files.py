@@ -71,7 +71,7 @@ def descend(top: Path, is_wanted: Callable[[Path], object], levels: int = _WRAPP
 
 
 def text_lines(file: Path) -> list[tuple[int, str]]:
-    """Lines with their numbers, less comments and blank ones."""
+    """Lines with their numbers, less comments and blank ones, which a spreadsheet fills with commas."""
     try:
         text = file.read_text(encoding="utf-8-sig")
     except OSError as error:
@@ -79,7 +79,7 @@ def text_lines(file: Path) -> list[tuple[int, str]]:
     except UnicodeDecodeError as error:
         raise UnreadableFile(file, "it is not UTF-8 text. Save it as UTF-8.") from error
     lines = enumerate((line.partition("#")[0].strip() for line in text.splitlines()), 1)
-    return [(number, line) for number, line in lines if line]
+    return [(number, line) for number, line in lines if line.strip(",;")]
 
 
 @dataclass(frozen=True)

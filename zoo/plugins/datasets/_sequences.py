@@ -1,7 +1,8 @@
 """The sequences of a user's own folder: pictures or a video, with a camera, depth and poses."""
 
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -9,9 +10,15 @@ from pathlib import Path
 import numpy as np
 
 import zoo
-from zoo.core.data.camera_file import CAMERA_FILE, WAYS_TO_GIVE, choose_lens, find_depth_scale
+from zoo.core.data.camera_file import (
+    ASPECT_TOLERANCE,
+    CAMERA_FILE,
+    WAYS_TO_GIVE,
+    choose_lens,
+    find_depth_scale,
+)
 from zoo.core.data.depth_file import DEPTH_SUFFIXES, SCALE_ADVICE, read_depth
-from zoo.core.data.pictures import is_picture, natural_key, read_picture
+from zoo.core.data.pictures import Size, is_picture, natural_key, picture_size, read_picture
 from zoo.core.data.video import Video, is_video
 from zoo.core.errors import UnreadableFile
 from zoo.plugins.datasets._clips import Labels, PictureClip, VideoClip
@@ -93,13 +100,14 @@ class Sequences:
             twin = next(file for index, file in enumerate(files) if file.stem in stems[:index])
             raise zoo.ZooError(f"two pictures are named {twin.with_suffix('.*')}. Keep one of them.")
         labels = {frame: depth[file.stem] for frame, file in pictures.items() if file.stem in depth}
+        picture_of = {label: pictures[frame] for frame, label in labels.items()}
         clip = PictureClip(
             base=self.base,
             pictures=pictures,
             stride=self.stride,
             lens=(lens := self._lens(folder, size)),
             camera=lens.camera if lens else None,
-            labels=self._labels(folder, labels, len(depth)),
+            labels=self._labels(folder, labels, len(depth), lambda label: picture_size(picture_of[label])),
         )
         if self._with_poses:
             clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
@@ -121,7 +129,7 @@ class Sequences:
             stride=self.stride,
             lens=(lens := self._lens(folder, size)),
             camera=lens.camera if lens else None,
-            labels=self._labels(folder, labels, len(depth)),
+            labels=self._labels(folder, labels, len(depth), lambda _: size),
         )
         if alone and self._with_poses:
             clip.poses = _read_poses(folder / "poses.txt", clip.frames).get
@@ -144,14 +152,34 @@ class Sequences:
         self.skipped.append(reason)
         self.unreadable.append(reason)
 
-    def _labels(self, folder: Path, files: Mapping[int, Path], on_disk: int) -> Labels | None:
+    def _labels(
+        self, folder: Path, files: Mapping[int, Path], on_disk: int, size_for: Callable[[Path], Size]
+    ) -> Labels | None:
         if len(files) < on_disk:
             self.skipped.append(f"{on_disk - len(files)} files in {folder / 'depth'} that match no frame")
         if not files:
             return None
-        if declared := find_depth_scale(folder):
-            return Labels(files, partial(read_depth, scale=declared[0]), depends_on=[declared[1]])
-        return Labels(files, partial(_read_unscaled, folder))
+        declared = find_depth_scale(folder)
+        read = partial(read_depth, scale=declared[0]) if declared else partial(_read_unscaled, folder)
+        return Labels(files, partial(_read_upright, read, size_for), [declared[1]] if declared else [])
+
+
+def _read_upright(
+    read: Callable[[Path], np.ndarray], size_for: Callable[[Path], Size], file: Path
+) -> np.ndarray:
+    """A phone turns its pictures by a tag, and leaves their depth as the sensor lay."""
+    depth = read(file)
+    try:
+        height, width = size_for(file)
+    except UnreadableFile:  # the picture's fault, which must not be cached as the label's
+        return depth
+    rows, columns = depth.shape
+    has_shape = partial(math.isclose, columns / rows, rel_tol=ASPECT_TOLERANCE)
+    if has_shape(height / width) and not has_shape(width / height):
+        raise zoo.ZooError(
+            f"{file} is {columns}x{rows}, but its picture is {width}x{height} once upright. Turn it likewise."
+        )
+    return depth
 
 
 def _read_unscaled(folder: Path, file: Path) -> np.ndarray:
@@ -184,7 +212,7 @@ def _read_poses(file: Path, frames: Sequence[int]) -> dict[int, np.ndarray]:
 
 def _parse_poses(file: Path) -> Iterator[np.ndarray]:
     for number, line in text_lines(file):
-        fields = re.split(r"\s*[,;]\s*|\s+", line.rstrip(",;"))
+        fields = re.split(r"\s*[,;]\s*|\s+", line.replace('"', "").rstrip(",;"))
         try:
             if len(fields) not in (12, 16):
                 raise ValueError(f"found {len(fields)} fields")

@@ -1,11 +1,12 @@
 """A user's own pictures and videos."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import zoo
-from zoo.plugins.datasets._clips import at_least, count_labelled, count_samples, one_camera
+from zoo.plugins.datasets._clips import at_least, count_labelled, count_samples, describe_labels, one_camera
 from zoo.plugins.datasets._stand_ins import scenes_for
 
 
@@ -54,6 +55,8 @@ def _describe(clips: Sequence[zoo.Clip]) -> Iterator[str]:
         yield f"horizontal field of view: {', '.join(map(str, fovs))} degrees"
     if count_labelled(clips):
         yield "depth: the folder's own, taken as camera z"
+        with suppress(zoo.ZooError):  # a target needs no labels, and whatever does will name the fault
+            yield describe_labels(clips)
 
 
 @zoo.hookimpl

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import math
+import os
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +40,8 @@ def remembered(name: str, make: Callable[[BinaryIO], object]) -> Path:
                 try:
                     with partial.open("wb") as stream:
                         make(stream)
+                        stream.flush()
+                        os.fsync(stream.fileno())
                     partial.replace(file)
                 finally:
                     partial.unlink(missing_ok=True)
