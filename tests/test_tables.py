@@ -3,12 +3,15 @@
 import csv
 import io
 import json
+import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 from PIL import Image
 
@@ -72,6 +75,7 @@ def test_columns_are_chosen_by_their_keys(tmp_path, command):
         "abs_rel": 1,
         "d1": -1,
     }
+    assert "--align is for --figure" in command("table", *runs, "--align", status=2)
     assert 'Did you mean "abs_rel"' in command("table", *runs, "--columns", "d1,absrel", status=2)
 
 
@@ -81,14 +85,14 @@ def test_marked_runs_and_who_competes(tmp_path):
             run(tmp_path / "a", 0.1, name="a", oracle=True),
             run(tmp_path / "b", 0.2, name="b", scale="relative"),
             run(tmp_path / "c", 0.3, name="c", saw_test_frames=True),
-            run(tmp_path / "d", 0.4, name="d", demo=True),
+            run(tmp_path / "d", 0.4, name="d", demo=True, collapsed_on=["game"]),
         ]
     )
     assert [rows[name].marks for name in "abcd"] == [
         ["oracle"],
         ["relative scale"],
         ["saw test frames"],
-        ["demo"],
+        ["demo", "collapsed"],
     ]
     assert [[n for n in "abcd" if rows[n].cells[key].best] for key in ("abs_rel", "aligned.abs_rel")] == [
         ["c"],
@@ -134,6 +138,21 @@ def test_a_sweep_shows_failed_seeds_and_quoted_figures(tmp_path):
     assert "Theirs" not in rows_of(tmp_path, published=False)
 
 
+@pytest.mark.parametrize("home", ["/home/me/data", "/Users/Ann Lee/data, new"])
+def test_captions_are_sentences_with_no_folder_of_this_machine(home, tmp_path):
+    notes = ["9 frames, 1/2 with depth", f"skipped: {home}/val/a.png; poses for /mnt/My Disk/b.mp4"]
+    data = {"use": "folder", "path": f"{home}/val", "notes": notes}
+    runs = [run(tmp_path / n / "run", 0.2, size=(s, s), test={"data": data}) for n, s in (("a", 8), ("b", 9))]
+    record_failure(tmp_path / "c/seed-0", f"it crashed. Its output is in {tmp_path}/c.txt")
+    table = zoo.table([*runs, tmp_path / "c/seed-0"])
+    assert table.sections[0].caption == (
+        "game: 9 pictures, protocol full_80m, data: folder (path val). 9 frames, 1/2 with depth. "
+        "Skipped: val/a.png; poses for b.mp4."
+    )
+    assert table.notes[-1] == "c, seed 0 failed: it crashed. Its output is in c.txt."
+    assert [row.name for row in table.sections[0].rows[:2]] == ["mine (a/run)", "mine (b/run)"]
+
+
 def test_names_stay_text(tmp_path, command):
     folder = run(tmp_path / "a", 0.2, name=HOSTILE + "\n\x1b")
     assert HOSTILE in command("table", folder) and "\x1b" not in command.out
@@ -168,6 +187,32 @@ def test_the_figure_has_one_colour_range():
     near, far = (axes.images[0].get_array().astype(int) for axes in figure.axes[1:3])
     assert (near[-1, -1] == far[0, 0]).all() and near[0, 0].sum() > far[0, 0].sum() > far[-1, -1].sum()
     figure.savefig(io.BytesIO())
+
+
+def test_without_labels_relative_depth_takes_the_scale_of_a_metric_row():
+    from zoo.tables.figure import Sample, compose
+
+    ramp = np.linspace(2, 8, 64, dtype=np.float32).reshape(4, 16)
+    samples, depths = (
+        [Sample("air", np.zeros((4, 16, 3), np.uint8), None, None)],
+        {"a": [ramp * 4], "b": [ramp]},
+    )
+    *_, a, b, bar = compose(samples, depths, ["a"]).axes
+    assert (a.images[0].get_array() == b.images[0].get_array()).all()
+    assert (a.get_ylabel(), bar.get_xlabel()) == ("a (aligned)", "Depth (m)") and bar.get_xlim()[1] <= 8
+    assert compose(samples, depths, ["a", "b"]).axes[-1].get_xlabel() == "Relative depth"
+
+
+def test_the_figure_is_at_the_size_of_the_largest_model(finished, tmp_path, monkeypatch):
+    from zoo.tables import figure
+
+    small = shutil.copytree(finished, tmp_path / "small")
+    recipe = yaml.safe_load((small / "recipe.yaml").read_text())
+    recipe["data"]["size"] = [16, 32]
+    (small / "recipe.yaml").write_text(dump_yaml(recipe))
+    monkeypatch.setattr(figure, "compose", compose := Mock())
+    zoo.table([small, finished], figure=tmp_path / "f.png")
+    assert {sample.picture.shape for sample in compose.call_args.args[0]} == {(32, 64, 3)}
 
 
 def test_a_real_run_makes_a_table_and_a_figure(finished, tmp_path, command):

@@ -27,6 +27,8 @@ def table(
     `columns` and `tests` default to those that the sweep names. `figure` is a file in which to draw each
     row's depth maps, and the arguments after it are for that alone.
     """
+    if align and figure is None:
+        raise ZooError("--align is for --figure. Aligned scores are columns, such as aligned.abs_rel.")
     groups, sweeps = gather(map(user_path, [runs] if isinstance(runs, str | Path) else runs))
     finished = [run for group in groups for run in group.runs]
     if not finished:

@@ -8,17 +8,19 @@ from dataclasses import astuple, dataclass, field
 from typing import Any, Literal
 
 from zoo.core.errors import ZooError, unknown
-from zoo.core.scoring.tables import describe_results
 from zoo.sweeping.folder import differences
+from zoo.tables.captions import caption, sentence, without_folders
 from zoo.tables.columns import DEFAULT, WITHOUT_LABELS, Column, baselines, flattened
 from zoo.tables.runs import Budget, FinishedRun, Group
 
 ORACLE, DEMO, SAW_TEST, RELATIVE = "oracle", "demo", "saw test frames", "relative scale"
+COLLAPSED = "collapsed"
 MEANINGS = {
     ORACLE: "used the target's labels, and does not compete for bold",
     DEMO: "a shrunken run on built-in scenes, not on the recipe's own data",
     SAW_TEST: "adapted on the scored pictures, without their labels",
     RELATIVE: "predicts depth up to a scale, so its unaligned scores do not compete for bold",
+    COLLAPSED: "at least one seed predicts almost constant depth",
 }
 
 
@@ -95,8 +97,9 @@ def compare(
         for column in shown:
             _mark_best(rows, column, decimals[column.key])
         rows += [_ranks(runs, test, shown)] if rank and shown else []
-        caption = " ".join([f"{test}: {describe_results(results)}.", *results["data"].get("notes", ())])
-        sections.append(Section(test, results["protocol"], caption, shown, decimals, rows))
+        sections.append(
+            Section(test, results["protocol"], f"{test}: {caption(results)}", shown, decimals, rows)
+        )
     return Comparison(title, sections, list(_notes(groups, budget, sections, published)))
 
 
@@ -145,7 +148,7 @@ def _measured(group: Group, test: str, columns: Sequence[Column], usual: Budget)
         if own != common
     ]
     for seeds, what in ((list(group.failed), "failed"), (group.unfinished, "unfinished")):
-        marks += [f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))} {what}"] if seeds else []
+        marks += [f"{_seeds(seeds)} {what}"] if seeds else []
     seconds = statistics.fmean(run.seconds for run in group.runs) if group.runs else None
     return Row(
         group.name, "run", cells, [run.seed for run in group.runs], seconds, list(dict.fromkeys(marks))
@@ -153,7 +156,7 @@ def _measured(group: Group, test: str, columns: Sequence[Column], usual: Budget)
 
 
 def _marks(run: FinishedRun) -> list[str]:
-    keys = {ORACLE: "oracle", DEMO: "demo", SAW_TEST: "saw_test_frames"}
+    keys = {ORACLE: "oracle", DEMO: "demo", SAW_TEST: "saw_test_frames", COLLAPSED: "collapsed_on"}
     return [mark for mark, key in keys.items() if run.metrics.get(key)] + [RELATIVE] * run.relative
 
 
@@ -244,5 +247,9 @@ def _notes(
         yield f"Quoted: from {sources}. Not measured here: the data, budget and protocol are the authors'."
     for group in groups:
         for message in dict.fromkeys(group.failed.values()):
-            seeds = ", ".join(str(seed) for seed, own in group.failed.items() if own == message)
-            yield f"{group.name}, seed {seeds} failed: {message}"
+            seeds = [seed for seed, own in group.failed.items() if own == message]
+            yield sentence(f"{group.name}, {_seeds(seeds)} failed: {without_folders(message)}")
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from zoo.core.camera import Camera
-from zoo.core.colours import colour_depth, depth_range
+from zoo.core.colours import DEPTH_PALETTE, colour_depth, depth_range
 from zoo.core.data.dataset import DataContext
 from zoo.core.data.located import locate_all
 from zoo.core.data.pictures import resize_depth, resize_picture
@@ -53,28 +53,37 @@ def draw(
     if file.suffix.lower() not in SUFFIXES:
         raise ZooError(f"the figure's name must end in one of {', '.join(SUFFIXES)}")
     registry, runs = Plugins(plugins).registry, {group.name: group.runs[0] for group in groups if group.runs}
-    samples = list(_samples(next(iter(runs.values())), tests, registry, root))
-    depths: dict[str, list[np.ndarray]] = {}
+    largest = max(runs.values(), key=lambda run: math.prod(run.size))  # so that no model sees a blur
+    samples = list(_samples(largest, tests, registry, root))
+    depths = {}
     for name, run in runs.items():
         model = load_predictor(run.folder, registry, choose_device(device))
-        maps = [model.predict(sample.picture, sample.camera) for sample in samples]
-        if align or run.relative:
-            # Without labels, the row above gives the scale.
-            above = next(reversed(depths.values()), maps)
-            maps = [
-                _aligned(m, a if s.truth is None else s.truth)
-                for m, s, a in zip(maps, samples, above, strict=True)
-            ]
-        depths[f"{name} (aligned)" if align or run.relative else name] = maps
+        depths[name] = [model.predict(sample.picture, sample.camera) for sample in samples]
+    figure = compose(samples, depths, [name for name, run in runs.items() if run.relative], align=align)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        compose(samples, depths).savefig(file, dpi=150)
+        figure.savefig(file, dpi=150)
     except OSError as error:
         raise ZooError(f"cannot write {file}: {error.strerror}") from error
 
 
-def compose(samples: Sequence[Sample], depths: dict[str, list[np.ndarray]]) -> Figure:
-    rows: list[tuple[str, Sequence[np.ndarray | None]]] = list(depths.items())
+def compose(
+    samples: Sequence[Sample],
+    depths: Mapping[str, list[np.ndarray]],
+    relative: Collection[str] = (),
+    *,
+    align: bool = False,
+) -> Figure:
+    """The `relative` rows, or with `align` all, are scaled to the label, or else to the first metric row."""
+    anchor = min(depths, key=lambda name: name in relative)
+    scales = [own if s.truth is None else s.truth for s, own in zip(samples, depths[anchor], strict=True)]
+    in_metres = anchor not in relative or all(sample.truth is not None for sample in samples)
+    rows: list[tuple[str, Sequence[np.ndarray | None]]] = [
+        (f"{name} (aligned)", list(map(_aligned, maps, scales)))
+        if align or name in relative
+        else (name, maps)
+        for name, maps in depths.items()
+    ]
     if any(sample.truth is not None for sample in samples):
         rows.insert(0, ("Label", [sample.truth for sample in samples]))
     limits = depth_range(np.concatenate([m.ravel() for _, maps in rows for m in maps if m is not None]))
@@ -93,10 +102,9 @@ def compose(samples: Sequence[Sample], depths: dict[str, list[np.ndarray]]) -> F
         row[0].set_ylabel(label, rotation=0, ha="right", va="center", fontsize=9, parse_math=False)
     for sample, axes in zip(samples, grid[0], strict=True):
         axes.set_title(sample.test, fontsize=9, parse_math=False)
-    scale = ScalarMappable(LogNorm(*limits), colormaps["magma"].reversed())
-    bar = figure.colorbar(
-        scale, ax=grid, location="bottom", shrink=0.6, aspect=50, pad=0.01, label="Depth (m)"
-    )
+    scale = ScalarMappable(LogNorm(*limits), colormaps[DEPTH_PALETTE].reversed())
+    unit = "Depth (m)" if in_metres else "Relative depth"
+    bar = figure.colorbar(scale, ax=grid, location="bottom", shrink=0.6, aspect=50, pad=0.01, label=unit)
     bar.set_ticks(LogLocator(subs=(1, 2, 5)))
     bar.ax.xaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     return figure
@@ -111,7 +119,7 @@ def _samples(
     specs = {test: spec for test in tests if (spec := checker.dataset(origins[test], held_out=True))}
     if checker.problems:
         raise RecipeError(checker.problems)
-    size, count = (data["size"][0], data["size"][1]), math.ceil(PICTURES / len(tests))
+    size, count = run.size, math.ceil(PICTURES / len(tests))
     for test, located in locate_all(specs, DataContext(checker.root, size)).items():
         labelled = located.labelled()
         frames = [frame for frame in located.samples() if frame in labelled] or list(located.samples())

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from zoo.tables.captions import sentence
 from zoo.tables.comparison import Comparison, Row, Section
 
 _ARROWS = {"min": " ↓", "max": " ↑", None: ""}
@@ -26,6 +27,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "↓": r"$\downarrow$",
     "↑": r"$\uparrow$",
 }
+_SHRINK_TO_FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,11 @@ def latex(comparison: Comparison) -> str:
     def escape(text: str) -> str:
         return "".join(_LATEX.get(character, character) for character in text)
 
-    lines = [r"% Needs \usepackage{booktabs}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for section in comparison.sections:
         table = grid(section)
-        title = comparison.title.rstrip(".") + "." if comparison.title else ""
-        caption = escape(one_line(" ".join([title, section.caption, *comparison.notes])))
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        caption = escape(one_line(" ".join([sentence(comparison.title), section.caption, *comparison.notes])))
+        lines += [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", _SHRINK_TO_FIT]
         lines += [rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in table.numeric)}}}"]
         lines += [r"\toprule", " & ".join(map(escape, table.headings)) + r" \\"]
         for block in table.blocks:
@@ -135,7 +136,7 @@ def latex(comparison: Comparison) -> str:
             lines += [
                 " & ".join(entry.written(escape, r"\textbf{%s}") for entry in row) + r" \\" for row in block
             ]
-        lines += [r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+        lines += [r"\bottomrule", r"\end{tabular}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 

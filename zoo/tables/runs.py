@@ -1,7 +1,6 @@
 """Finding runs, and gathering those that differ only in their seed."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -36,9 +35,8 @@ class FinishedRun:
         try:
             self.seed, self.tests = self.metrics["seed"], self.metrics["test"]
             self.seconds = self.metrics["training_seconds"]
-            self.budget = Budget(
-                self._steps(), "{1}x{0}".format(*self.recipe["data"]["size"]), self._backbone()
-            )
+            self.size: tuple[int, int] = tuple(self.recipe["data"]["size"])
+            self.budget = Budget(self._steps(), "{1}x{0}".format(*self.size), self._backbone())
         except (KeyError, TypeError) as error:
             raise ZooError(f"{folder} is not a whole run folder: {error} is missing or damaged") from error
 
@@ -106,10 +104,19 @@ def gather(folders: Iterable[Path]) -> tuple[list[Group], list[dict[str, Any]]]:
             loose.append(Group(about.get("recipe", folder.parent.name), folder))
             loose[-1].add(folder, about.get("seed", 0))
             groups.append(loose[-1])
-    counts = Counter(group.name for group in groups)
-    for group in groups:
-        group.name += f" ({group.origin})" if counts[group.name] > 1 else ""
+    for name in {group.name for group in groups}:
+        _tell_apart([group for group in groups if group.name == name])
     return groups, manifests
+
+
+def _tell_apart(namesakes: Sequence[Group]) -> None:
+    """Add as little of the end of their folders' paths as makes the names differ."""
+    paths = [group.origin.resolve().parts for group in namesakes]
+    if len(paths) > 1:
+        lengths = range(1, max(map(len, paths)))
+        length = next((n for n in lengths if len({path[-n:] for path in paths}) == len(paths)), 1)
+        for group, path in zip(namesakes, paths, strict=True):
+            group.name += f" ({'/'.join(path[-length:])})"
 
 
 def _rows(folder: Path, manifest: Mapping[str, Any]) -> Iterator[Group]:

@@ -14,9 +14,10 @@ from PIL import Image
 from zoo.core.colours import colour_depth, colour_values, depth_range
 from zoo.core.data.pictures import resize_depth
 from zoo.core.scoring.evaluate import Evaluation, Example
-from zoo.core.scoring.tables import describe_results, score_tables
+from zoo.core.scoring.tables import score_tables
 from zoo.core.training.folder import RunFolder
 from zoo.plugins.loggers._verdict import conclusion, verdicts
+from zoo.tables.captions import caption
 
 MOST_POINTS = 1000
 Panel = tuple[str, str]  # a caption, and a picture as a URL
@@ -28,8 +29,7 @@ def render(run: RunFolder, evaluations: Mapping[str, Evaluation]) -> str:
     tests = [
         {
             "name": name,
-            "about": describe_results(evaluation.results),
-            "notes": evaluation.results["data"].get("notes", []),
+            "about": caption(evaluation.results),
             "tables": score_tables(evaluation.results),
             "verdict": judged.get(name),
             "examples": list(_examples(evaluation, unit)),
@@ -39,7 +39,7 @@ def render(run: RunFolder, evaluations: Mapping[str, Evaluation]) -> str:
     template = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         metrics=metrics,
-        conclusion=conclusion(judged, Path()) if "before" in metrics else "",
+        conclusion=conclusion(judged, Path()) if run.before.exists() else "",
         worse=any(verdict.outcome == "worse" for verdict in judged.values()),
         about=run.read("run.json"),
         recipe=run.recipe.read_text(encoding="utf-8"),
@@ -85,9 +85,8 @@ def _panels(example: Example, unit: str) -> Iterator[Panel]:
         yield _depth_panel("label", truth, depth_range(truth), " m")
     for name, tensor in example.maps.items():
         values = tensor.cpu().numpy()
-        if (
-            values.shape != depth.shape
-        ):  # shrunk like a label, so that the gaps between LiDAR points do not spread
+        if values.shape != depth.shape:
+            # Shrunk like a label, so that the gaps between LiDAR points do not spread.
             values = resize_depth(np.nan_to_num(values + 1), (depth.shape[0], depth.shape[1])) - 1
             values[values < 0] = np.nan
         high = max(float(np.nanpercentile(values, 98)), 1e-9)
@@ -116,8 +115,8 @@ def _depths(example: Example) -> tuple[np.ndarray, np.ndarray | None]:
 
 
 def _depth_panel(title: str, depth: np.ndarray, limits: tuple[float, float], unit: str) -> Panel:
-    caption = f"{title}, {limits[0]:.3g}{unit} (bright) to {limits[1]:.3g}{unit or ', relative'}"
-    return caption, _picture(colour_depth(depth, limits))
+    label = f"{title}, {limits[0]:.3g}{unit} (bright) to {limits[1]:.3g}{unit or ', relative'}"
+    return label, _picture(colour_depth(depth, limits))
 
 
 def _picture(pixels: np.ndarray) -> str:
