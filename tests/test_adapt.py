@@ -83,6 +83,14 @@ def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tm
     assert "Depth is relative" in page
 
 
+@pytest.mark.parametrize(("deleted", "kept"), [("data.test", True), ("score_before", False)])
+def test_the_earlier_model_is_named_only_if_it_was_kept(deleted, kept, footage, finished, command, tmp_path):
+    more = ["--from", finished, *settings([*SHORT, f"{deleted}=null"]), "--out", tmp_path]
+    said = command("adapt", footage / "hall", "--scenes", "rooms", *more)
+    unchecked = ["adaptation is unchecked" in text for text in (said, (tmp_path / "report.html").read_text())]
+    assert [*unchecked, (tmp_path / "before.safetensors").exists(), "abs_rel" not in said] == [kept] * 4
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -8,8 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 
 from tests import tiny
+from zoo.cli import app
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
@@ -36,9 +38,12 @@ def test_help_imports_no_torch_and_listing_no_other_heavy_library():
     }
 
 
-@pytest.mark.parametrize("name", ["run", "check", "eval", "predict", "export", "list", "show", "new"])
-def test_help_has_an_example(command, name):
+@pytest.mark.parametrize("name", typer.main.get_command(app).commands)
+def test_help_has_an_example_and_a_summary_that_fits_its_line(command, name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     assert f"Example: zoo {name}" in command(name, "--help")
+    (summary,) = (line for line in command("--help").splitlines() if line.startswith(f"  {name} "))
+    assert not summary.endswith("...")
 
 
 def test_listings(command):

@@ -1,24 +1,19 @@
 """`zoo.adapt`."""
 
-import math
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-import torch
-
-from zoo.adapting import budget
+from zoo.adapting.budget import choose_lengths
 from zoo.adapting.earlier import read_earlier
-from zoo.adapting.recipe import Draft, Lengths
+from zoo.adapting.recipe import Draft
 from zoo.adapting.targets import Reading, name_for, source_of_metres, survey_targets
 from zoo.api import PathLike, run
-from zoo.core.checked import check_recipe
 from zoo.core.discovery import Plugins
 from zoo.core.errors import ZooError, unknown, user_path
-from zoo.core.hardware import choose_device, describe_device
+from zoo.core.hardware import choose_device
 from zoo.core.hooks import hookimpl
 from zoo.core.recipe.files import as_tree, parse_overrides
 from zoo.core.training.folder import RunFolder
@@ -70,7 +65,8 @@ def adapt(
 
     found, failed = survey_targets(_paths(targets), reading, plugins)
     metric, metres = source_of_metres(found, scenes, camera_height)
-    lines, tests = [line for target in found for line in target.describe()], {}  # type: list[str], dict[str, Any]
+    lines = [line for target in found for line in target.describe()]
+    tests: dict[str, Any] = {}
     for path, (entry, labels) in extra.items():
         tests[name := name_for(path, [*tests, *(target.name for target in found)])] = entry
         lines.append(f"{name}: for scoring only, {labels}")
@@ -80,7 +76,7 @@ def adapt(
     draft = Draft(found, scenes, camera_height, metric, chosen.type, earlier, tests, protocol, trees)
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, RECIPE_FILE)
-        lengths, plan = _choose_lengths(draft, file, minutes, chosen, None if write else started)
+        lengths, plan = choose_lengths(draft, file, minutes, chosen, None if write else started)
         plugins.notice(plan)
         text = draft.text(
             lengths, ["Written by `zoo adapt`. Edit it, and give it to `zoo run`.", metres, plan]
@@ -138,41 +134,6 @@ def _test_set(path: Path, reading: Reading) -> tuple[dict[str, Any], str]:
         )
     borrowed = {} if any(clip.camera for clip in clips) else Reading(reading.camera, reading.fov).options()
     return {"use": "folder", "path": str(path), "sequence": False, **borrowed}, describe_labels(clips)
-
-
-def _choose_lengths(
-    draft: Draft, file: Path, minutes: float | None, device: torch.device, started: float | None
-) -> tuple[Lengths, str]:
-    """With a sentence that says so. Lengths among the overrides stand."""
-    shipped = draft.shipped_steps()
-    file.write_text(draft.text(Lengths(budget.SOURCE_CLIPS[0], shipped), overridden=False), encoding="utf-8")
-    checked = check_recipe(file, draft.overrides)
-    _ = checked.findings
-    stages = checked.recipe.stages
-    steps = {stage.name: stage.schedule.steps or 1 for stage in stages}
-    fixed = {
-        name: n for name, n in steps.items() if _is_set(draft.overrides, "stages", name, "schedule", "steps")
-    }
-    own_clips = _is_set(draft.overrides, "data", "source", "clips")
-    clips = checked.recipe.data.source.use.options["clips"] if own_clips else None
-    if minutes is None and device.type == "cpu" and fixed != steps:
-        minutes = budget.CPU_MINUTES
-    if minutes is None:
-        lengths, timing = Lengths(clips or budget.clips_for(steps, budget.source_batch(checked)), steps), ""
-    else:
-        costs = budget.measure(checked, draft.targets, device, time.monotonic() - started if started else 0)
-        lengths = budget.fit(minutes, costs, steps, fixed, clips)
-        timing = f": about {math.ceil(costs.seconds(lengths) / 60)} minutes here ({describe_device(device)})"
-    height, width = checked.recipe.data.size
-    work = " and ".join(f"{count:,} steps to {stage}" for stage, count in lengths.steps.items())
-    return lengths, f"{lengths.clips:,} rendered scenes at {width}x{height}, {work}{timing}."
-
-
-def _is_set(overrides: Sequence[Any], *keys: str) -> bool:
-    def inner(tree: Any, key: str) -> Any:
-        return tree.get(key) if isinstance(tree, dict) else None
-
-    return any(reduce(inner, keys, tree) is not None for tree in overrides)
 
 
 def _write_new(file: Path, text: str) -> Path:

@@ -1,4 +1,4 @@
-"""`--minutes`: lengths that fit a budget, from timing a few steps and a few renders on this machine."""
+"""How long a run is. For `--minutes`, a few steps and a few renders are timed on this machine."""
 
 import itertools
 import math
@@ -7,17 +7,20 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+from typing import Any
 
 import torch
 
-from zoo.adapting.recipe import Lengths
+from zoo.adapting.recipe import Draft, Lengths
 from zoo.adapting.targets import Target
-from zoo.core.checked import Checked
+from zoo.core.checked import Checked, check_recipe
 from zoo.core.data.dataset import Clip, DataContext
 from zoo.core.data.pictures import resize_picture
 from zoo.core.errors import ZooError
 from zoo.core.graph.dry_run import blank_batches
-from zoo.core.hardware import convolutions, keep_freed_memory, repays_compiling
+from zoo.core.hardware import convolutions, describe_device, keep_freed_memory, repays_compiling
 from zoo.core.recipe.spec import SOURCE, Stage
 from zoo.core.training.updater import Updater, build_step
 from zoo.core.training.weights import build_nets
@@ -47,6 +50,41 @@ class Costs:
     def seconds(self, lengths: Lengths) -> float:
         stages = (n * self.step[stage] + COMPILING * self.compiles(n) for stage, n in lengths.steps.items())
         return self.other + self.clip * lengths.clips + sum(stages)
+
+
+def choose_lengths(
+    draft: Draft, file: Path, minutes: float | None, device: torch.device, started: float | None
+) -> tuple[Lengths, str]:
+    """With a sentence that says so. Lengths among the overrides stand."""
+    shipped = draft.shipped_steps()
+    file.write_text(draft.text(Lengths(SOURCE_CLIPS[0], shipped), overridden=False), encoding="utf-8")
+    checked = check_recipe(file, draft.overrides)
+    _ = checked.findings
+    stages = checked.recipe.stages
+    steps = {stage.name: stage.schedule.steps or 1 for stage in stages}
+    fixed = {
+        name: n for name, n in steps.items() if _is_set(draft.overrides, "stages", name, "schedule", "steps")
+    }
+    own_clips = _is_set(draft.overrides, "data", "source", "clips")
+    clips = checked.recipe.data.source.use.options["clips"] if own_clips else None
+    if minutes is None and device.type == "cpu" and fixed != steps:
+        minutes = CPU_MINUTES
+    if minutes is None:
+        lengths, timing = Lengths(clips or clips_for(steps, source_batch(checked)), steps), ""
+    else:
+        costs = measure(checked, draft.targets, device, time.monotonic() - started if started else 0)
+        lengths = fit(minutes, costs, steps, fixed, clips)
+        timing = f": about {math.ceil(costs.seconds(lengths) / 60)} minutes here ({describe_device(device)})"
+    height, width = checked.recipe.data.size
+    work = " and ".join(f"{count:,} steps to {stage}" for stage, count in lengths.steps.items())
+    return lengths, f"{lengths.clips:,} rendered scenes at {width}x{height}, {work}{timing}."
+
+
+def _is_set(overrides: Sequence[Any], *keys: str) -> bool:
+    def inner(tree: Any, key: str) -> Any:
+        return tree.get(key) if isinstance(tree, dict) else None
+
+    return any(reduce(inner, keys, tree) is not None for tree in overrides)
 
 
 def clips_for(steps: Mapping[str, int], source_batch: int, affordable: float = math.inf) -> int:

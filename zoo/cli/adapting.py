@@ -2,15 +2,14 @@
 
 import shlex
 import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import zoo
 from zoo.cli import printing
-from zoo.cli.options import Device, Json
+from zoo.cli.options import Device, Fov, Json, Seed
 from zoo.cli.progress import display
 
 
@@ -28,7 +27,7 @@ def adapt(
             help="A camera.yaml, or an OpenCV, ROS or COLMAP calibration. Default: each target's own."
         ),
     ] = None,
-    fov: Annotated[float | None, typer.Option(help="The horizontal field of view in degrees.")] = None,
+    fov: Fov = None,
     camera_height: Annotated[float | None, typer.Option(help="Metres above the ground.")] = None,
     no_poses: Annotated[bool, typer.Option("--no-poses", help="Leave poses.txt unread.")] = False,
     ordered: Annotated[
@@ -58,7 +57,7 @@ def adapt(
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the run. Default: runs/adapt-TIME.")
     ] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Replaces the recipe's seed.")] = None,
+    seed: Seed = None,
     device: Device = "auto",
     as_json: Json = False,
 ) -> None:
@@ -91,22 +90,10 @@ def adapt(
     elif write:
         print(f"Wrote the recipe. Train it with: zoo run {shlex.quote(result['recipe_file'])}")
     else:
-        print_before_and_after(result)
+        printing.scores_of_run(result, brief=True)
         print(f"Depth is {result['scale']}. {result['metres']}")
         print(f"The model, its recipe adapt.yaml and report.html are in {result['folder']}")
     for failure in result["failed"]:
         print(failure, file=sys.stderr)
     if result["failed"]:
         raise typer.Exit(1)
-
-
-def print_before_and_after(metrics: Mapping[str, Any]) -> None:
-    from zoo.plugins.loggers._verdict import conclusion, verdicts
-
-    judged = verdicts(metrics)
-    for name, verdict in judged.items():
-        results, table = metrics["test"][name], verdict.table
-        print(f"{name}: {results['pictures']} pictures not trained on, protocol {results['protocol']}")
-        printing.table(["", *table.columns], ([label, *cells] for label, cells in table.rows), numbers=True)
-        print(verdict.sentence, end="\n\n")
-    print(conclusion(judged, Path(metrics["folder"])))

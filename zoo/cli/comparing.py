@@ -12,7 +12,7 @@ import typer
 
 import zoo
 from zoo.cli import printing
-from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides, PluginFiles
+from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides, PluginFiles, Steps
 from zoo.cli.progress import display
 
 
@@ -34,7 +34,7 @@ def sweep(
     out: Annotated[
         Path | None, typer.Option(help="The sweep's folder. Default: runs/NAME, or runs/NAME-demo.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Cap each stage at this many steps.")] = None,
+    steps: Steps = None,
     seeds: Annotated[
         int | None, typer.Option(min=1, help="Run this many seeds, whatever the file says.")
     ] = None,
@@ -125,7 +125,7 @@ def table(
     plugin: PluginFiles = None,
     as_json: Json = False,
 ) -> None:
-    """Compare runs: the mean and spread over seeds, with the best in bold.
+    """Compare runs in a table. Cells are the mean and spread over seeds, with the best in bold.
 
     Example: zoo table runs/crossadapt_table1-demo --format latex --figure depths.png
     """

@@ -20,7 +20,7 @@ class Listing(StrEnum):
 
 
 def list_(what: Listing, plugin: PluginFiles = None, as_json: Json = False) -> None:
-    """List the installed plugins, the shipped recipes or sweeps, or the data sets.
+    """List the plugins, recipes, sweeps or data sets.
 
     Example: zoo list plugins
     """
@@ -37,7 +37,7 @@ def list_(what: Listing, plugin: PluginFiles = None, as_json: Json = False) -> N
 
 
 def show(name: str, plugin: PluginFiles = None, as_json: Json = False) -> None:
-    """Print a plugin's description, inputs and options, or a shipped recipe or sweep.
+    """Describe a plugin, or print a shipped recipe or sweep.
 
     Example: zoo show adversarial
     """

@@ -7,7 +7,7 @@ import typer
 
 import zoo
 from zoo.cli import printing
-from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides
+from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides, Recipe
 from zoo.cli.progress import display
 
 FIGURES = {
@@ -21,7 +21,7 @@ FIGURES = {
 
 
 def bench(
-    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name from `zoo list recipes`.")],
+    recipe: Recipe,
     overrides: Overrides = None,
     demo: Demo = False,
     data_root: DataRoot = None,
@@ -33,7 +33,7 @@ def bench(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Time a recipe's training step end to end, beside the same recipe as plain PyTorch would run it.
+    """Time a recipe's training step end to end. The baseline is the same recipe in plain PyTorch.
 
     Example: zoo bench crossadapt_1to3 --demo --profile
     """

@@ -19,3 +19,7 @@ Overrides = Annotated[
 PluginFiles = Annotated[
     list[Path] | None, typer.Option("--plugin", help="A plugin file to load. Repeatable.")
 ]
+Fov = Annotated[float | None, typer.Option(help="The horizontal field of view in degrees.")]
+Recipe = Annotated[str, typer.Argument(help="A YAML file, or a name from `zoo list recipes`.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="Replaces the recipe's seed.")]
+Steps = Annotated[int | None, typer.Option(min=1, help="Cap each stage at this many steps.")]

@@ -30,6 +30,29 @@ def scores(results: Mapping[str, Mapping[str, Any]]) -> None:
             table(["", *part.columns], ([label, *cells] for label, cells in part.rows), numbers=True)
 
 
+def scores_of_run(metrics: Mapping[str, Any], *, brief: bool = False) -> None:
+    """With `brief`, a comparison with the model from before adaptation stands in for the other scores."""
+    from zoo.core.training.folder import RunFolder
+
+    compared = RunFolder(Path(metrics["folder"])).before.exists()
+    if not (brief and compared):
+        scores(metrics["test"])
+    if compared:
+        _before_and_after(metrics)
+
+
+def _before_and_after(metrics: Mapping[str, Any]) -> None:
+    from zoo.plugins.loggers._verdict import conclusion, verdicts
+
+    judged = verdicts(metrics)
+    for name, verdict in judged.items():
+        results, part = metrics["test"][name], verdict.table
+        print(f"{name}: {results['pictures']} pictures not trained on, protocol {results['protocol']}")
+        table(["", *part.columns], ([label, *cells] for label, cells in part.rows), numbers=True)
+        print(verdict.sentence, end="\n\n")
+    print(conclusion(judged, Path(metrics["folder"])))
+
+
 def listing(rows: Sequence[Mapping[str, str]], *, origins: bool) -> None:
     columns = ["kind", "name", "summary", *(["origin"] if origins else [])]
     table(columns, ([row[column] for column in columns] for row in rows))

@@ -7,8 +7,7 @@ import typer
 
 import zoo
 from zoo.cli import printing
-from zoo.cli.adapting import print_before_and_after
-from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides
+from zoo.cli.options import DataRoot, Demo, Device, Json, Overrides, Recipe, Seed, Steps
 from zoo.cli.progress import display
 
 
@@ -22,8 +21,8 @@ def run(
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the run. Default: runs/NAME-TIME.")
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, help="Cap each stage at this many steps.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, help="Replaces the recipe's seed.")] = None,
+    steps: Steps = None,
+    seed: Seed = None,
     device: Device = "auto",
     devices: Annotated[
         int, typer.Option(min=1, max=64, help="Train on this many GPUs, or CPU processes, each with a batch.")
@@ -63,9 +62,7 @@ def run(
     if as_json:
         printing.as_json(metrics)
         return
-    printing.scores(metrics["test"])
-    if "before" in metrics:
-        print_before_and_after(metrics)
+    printing.scores_of_run(metrics)
     if metrics["scale"] == "relative":
         print("This model's depth is relative, not metres: read the aligned scores.")
     if metrics["saw_test_frames"]:
@@ -76,12 +73,12 @@ def run(
 
 
 def check(
-    recipe: Annotated[str, typer.Argument(help="A YAML file, or a name from `zoo list recipes`.")],
+    recipe: Recipe,
     overrides: Overrides = None,
     demo: Demo = False,
     as_json: Json = False,
 ) -> None:
-    """Check a recipe without data, and print its plan and the shape of every path.
+    """Check a recipe without data. Prints its plan and the shape of every path.
 
     Example: zoo check crossadapt_1to3 losses.adversarial=null
     """

@@ -8,12 +8,11 @@ import typer
 
 import zoo
 from zoo.cli import printing
-from zoo.cli.options import DataRoot, Device, Json, PluginFiles
+from zoo.cli.options import DataRoot, Device, Fov, Json, PluginFiles
 from zoo.cli.progress import display
 
 MODEL = "A run folder or a model.safetensors."
 UNITS = {"metres": "depth in metres", "relative": "relative depth (not metres)"}
-Fov = Annotated[float | None, typer.Option(help="The horizontal field of view in degrees.")]
 
 
 def evaluate(
@@ -138,7 +137,7 @@ def export(
     plugin: PluginFiles = None,
     as_json: Json = False,
 ) -> None:
-    """Export to ONNX, from a picture of any size to its depth, and check it with onnxruntime.
+    """Export a model to ONNX. It takes a picture of any size, and is checked with onnxruntime.
 
     Example: zoo export runs/mine --out depth.onnx --fov 70
     """
