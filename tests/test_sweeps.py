@@ -7,16 +7,23 @@ import subprocess
 import sys
 import textwrap
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import torch
-from safetensors.torch import load_file
 
 import zoo
 from tests import tiny
+from tests.runs import same_weights
+from tests.test_docs import blocks
+from zoo.core.graph.verdict import examine
+from zoo.core.recipe.demo import for_device
+from zoo.core.recipe.resolved import resolve
+from zoo.plugins.datasets import _stand_ins
 from zoo.sweeping.file import read_sweep, shipped_sweeps
 from zoo.sweeping.folder import holding
+from zoo.sweeping.sharing import digest
+from zoo.sweeping.worker import execute
 
 ROOT = Path(__file__).parents[1]
 BENCHMARKS = [
@@ -77,12 +84,6 @@ def by_row(result, key):
     return {run["row"]: run[key] for run in result["runs"]}
 
 
-def assert_same_model(one, other):
-    one, other = (load_file(Path(run, "model.safetensors")) for run in (one, other))
-    assert one.keys() == other.keys()
-    assert all(torch.equal(one[key], other[key]) for key in one)
-
-
 @pytest.fixture(scope="module")
 def swept(tmp_path_factory):
     folder = tmp_path_factory.mktemp("swept")
@@ -97,7 +98,7 @@ def test_a_run_comes_out_as_it_would_alone(swept, index, tmp_path):
     run = swept[1]["runs"][index]
     assert run["state"] == "finished", run["error"]
     alone = zoo.run(Path(run["folder"], "recipe.yaml"), out=tmp_path, device="cpu")
-    assert_same_model(run["folder"], tmp_path)
+    assert same_weights(Path(run["folder"]), tmp_path)
     shared = json.loads(Path(run["folder"], "metrics.json").read_text())
     assert [shared[key] for key in ("test", "steps", "seed")] == [alone["test"], alone["steps"], 5]
     assert [r["loss"] for r in tiny.log_of(Path(run["folder"]))] == [r["loss"] for r in tiny.log_of(tmp_path)]
@@ -199,6 +200,22 @@ def test_mistakes_stop_a_sweep_before_it_starts(text, message, tmp_path, command
     assert not (tmp_path / "out").exists()
 
 
+def test_a_file_cannot_hold_the_pretrainings(tmp_path, command):
+    file = write(tmp_path, "recipe: ./tiny.yaml\n")
+    message = command("sweep", file, "--out", tmp_path / "out", "--pretrainings", file, status=2)
+    assert f"cannot make the folder {file}" in message and not (tmp_path / "out").exists()
+
+
+def test_the_manuals_new_loss_shares_the_pretraining_of_its_rivals(tmp_path):
+    zoo.new("loss", "my_loss", tmp_path)
+    for text in blocks("docs/sweeps.md", "yaml"):
+        (tmp_path / text.split()[1]).write_text(text)
+    shared = by_row(
+        zoo.sweep(tmp_path / "paper.yaml", demo=True, out=tmp_path / "out", dry_run=True), "pretraining"
+    )
+    assert shared["Mine"] == shared["Source only"] == shared["FixMatch, weight=0.5"] is not None
+
+
 @pytest.mark.slow
 def test_a_sweep_goes_on_past_failures_and_retries_them(tmp_path, command):
     (tmp_path / "trouble.py").write_text(TROUBLE)
@@ -244,7 +261,7 @@ def test_ctrl_c_saves_the_run_and_the_same_command_continues_it(tmp_path):
     assert len(list((run / "checkpoints").glob("step-*"))) == 2
     zoo.sweep(file, out=tmp_path / "out", device="cpu")
     zoo.run(run / "recipe.yaml", out=tmp_path / "alone", device="cpu")
-    assert_same_model(run, tmp_path / "alone")
+    assert same_weights(run, tmp_path / "alone")
 
 
 @pytest.mark.slow
@@ -280,16 +297,51 @@ def test_the_papers_tables_are_shipped_and_quote_their_figures(command):
     )
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("name", shipped_sweeps())
-def test_every_shipped_sweep_is_sound(name, tmp_path):
-    assert zoo.sweep(name, out=tmp_path, dry_run=True)["runs"]
+class Thrifty:
+    """A place for jobs in this process. Rows that sweeps have in common are examined and run once."""
+
+    def __init__(self):
+        self.folders, self.findings = {}, {}
+
+    def examine(self, recipe, *plans):
+        if (key := digest(resolve(recipe))) not in self.findings:
+            self.findings[key] = examine(recipe, *plans)
+        return self.findings[key]
+
+    def start(self, job):
+        first = self.folders.setdefault(digest([job.recipe, job.stop_after]), job.folder)
+        execute(job, "cpu") if first == job.folder else shutil.copytree(first, job.folder)
+
+    def busy(self):
+        return False
+
+    def close(self):
+        pass
+
+
+@pytest.fixture(scope="module")
+def thrifty():
+    return Thrifty()
+
+
+@pytest.fixture
+def least_demo(thrifty, monkeypatch):
+    """The fewest and smallest pictures, and no report."""
+    monkeypatch.setattr("zoo.sweeping.api.local_places", lambda *_: [thrifty])
+    monkeypatch.setattr("zoo.core.checked.examine", thrifty.examine)
+    smaller = replace(for_device("cpu"), pixels=32 * 64)
+    monkeypatch.setattr("zoo.core.recipe.demo.for_device", lambda _: smaller)
+    monkeypatch.setattr("zoo.plugins.loggers._page.render", lambda *_: "")
+    monkeypatch.setitem(_stand_ins._HELD_OUT, "clips", 1)
+    for scenes in _stand_ins._SCENES.values():
+        monkeypatch.setitem(scenes, "clips", 4)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", shipped_sweeps())
-def test_every_shipped_sweep_runs_as_a_demo(name, tmp_path):
-    result = zoo.sweep(name, demo=True, steps=1, seeds=1, out=tmp_path)
+def test_every_shipped_sweep_runs_as_a_demo(name, least_demo, tmp_path):
+    shared = tmp_path.with_name("pretrainings")
+    result = zoo.sweep(name, demo=True, steps=1, seeds=1, out=tmp_path, pretrainings=shared, device="cpu")
     assert [run["error"] for run in result["runs"] if run["state"] != "finished"] == []
     for section in zoo.table(tmp_path).sections:
         assert {"run", "quoted"} <= {row.kind for row in section.rows if row.cells}

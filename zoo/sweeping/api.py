@@ -64,6 +64,8 @@ def sweep(
     runs = [job for job in everything if not rows or row_names[job.folder.parent.name] in rows]
     refuse_changed(everything)
     if not dry_run:
+        if pretrainings:
+            folder.make(shared)
         with folder.holding(out):
             folder.write_manifest(out, _manifest(planned))
             work = remaining(runs)

@@ -42,11 +42,18 @@ def refuse_foreign(out: Path, sweep: str) -> None:
         raise ZooError(f"{out} exists already and is not a sweep's folder. Choose another --out.")
 
 
+def make(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ZooError(f"cannot make the folder {folder}: {error.strerror}") from error
+
+
 @contextmanager
 def holding(out: Path) -> Iterator[None]:
+    make(out)
     lock = FileLock(out / LOCK, timeout=0)
     try:
-        out.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout as error:
         raise ZooError(f"another `zoo sweep` is working in {out}") from error
