@@ -53,7 +53,7 @@ def test_any_picture_gives_the_same_metres(finished, model, tmp_path, command, t
     assert str(Path(zoo.__file__).parent).encode() not in file.read_bytes()
     for size in [(1, 1), (32, 64), (37, 53), (375, 1242), (1001, 203)]:
         picture = export.trial_picture(size)
-        np.testing.assert_allclose(depth_of(file, picture), model(picture, camera), rtol=1e-3)
+        np.testing.assert_allclose(depth_of(file, picture), model(picture, camera), rtol=2e-4)
 
 
 def test_the_graph_resizes_as_the_product_does():
@@ -65,8 +65,7 @@ def test_the_graph_resizes_as_the_product_does():
         picture = export.trial_picture(size)
         (fitted,) = session.run(["frames"], {"image": picture})[0].astype(int)
         difference = np.abs(fitted - export.resize_picture(picture, (32, 64)))
-        # Whether Pillow rounds a block's mean up or down depends on its version and on the block.
-        assert difference.max() <= 2 and difference.mean() < 0.4, size
+        assert difference.max() <= 2 and difference.mean() < 0.02, size
 
 
 def test_a_calibration_is_built_in_and_the_example_needs_no_torch(finished, model, tmp_path, traced):
@@ -77,7 +76,7 @@ def test_a_calibration_is_built_in_and_the_example_needs_no_torch(finished, mode
     subprocess.run(
         [sys.executable, "-c", WITHOUT_TORCH, EXAMPLE, file, photo, tmp_path / "a.npy"], check=True
     )
-    np.testing.assert_allclose(np.load(tmp_path / "a.npy"), model(photo, camera), rtol=1e-3)
+    np.testing.assert_allclose(np.load(tmp_path / "a.npy"), model(photo, camera), rtol=2e-4)
 
 
 def test_a_relative_model_says_so(finished, tmp_path, command, traced):

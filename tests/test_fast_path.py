@@ -39,3 +39,21 @@ def test_bf16_follows_the_fp32_loss_curve(device, tmp_path):
         curves.append([record["loss"] for record in tiny.log_of(tmp_path / precision)])
     assert curves[1] != curves[0]
     assert curves[1] == pytest.approx(curves[0], rel=0.05)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_short_fast_run_reaches_the_plain_runs_score(device, tmp_path):
+    recipe = tiny.write(
+        tmp_path, "schedule: {steps: 120}\noptimizer: {lr: 2e-3}\ndata: {source: {clips: 64}}"
+    )
+    ways = {
+        "start": ["max_steps=1"],
+        "plain": ["precision=fp32", "compile=false"],
+        "fast": ["precision=bf16", f"compile={device == 'cuda'}"],
+    }
+    start, plain, fast = (
+        zoo.run(recipe, overrides, device=device, out=tmp_path / name)["test"]["game"]["aligned"]["abs_rel"]
+        for name, overrides in ways.items()
+    )
+    assert plain < 0.75 * start
+    assert fast == pytest.approx(plain, rel=0.15)

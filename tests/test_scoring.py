@@ -1,5 +1,6 @@
 """Metrics, model files, `zoo eval` and `zoo predict`."""
 
+import json
 import math
 import re
 
@@ -204,3 +205,15 @@ def test_a_damaged_foreign_or_newer_model_file_is_refused(finished, tmp_path):
     for file, message in (cases | {next((finished / "checkpoints").iterdir()): "not a zoo model"}).items():
         with pytest.raises(zoo.ZooError, match=message):
             zoo.load(file)
+
+
+def test_eval_counts_what_it_cannot_read_and_says_so_in_its_status(finished, tmp_path, command):
+    trees.write_folder(tmp_path, frames=4)
+    for name in ("images/000001.png", "depth/000002.png"):
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:60])
+    message = command("eval", finished, "--data", tmp_path, "--json", status=1)
+    assert "000001.png" in message and "000002.png" in message
+    assert {key: json.loads(command.out)[key] for key in ("pictures", "unreadable")} == {
+        "pictures": 2,
+        "unreadable": 2,
+    }

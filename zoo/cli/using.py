@@ -54,6 +54,8 @@ def evaluate(
         printing.as_json(next(iter(results.values())) if len(results) == 1 else results)
     else:
         printing.scores(results)
+    if any("unreadable" in scores for scores in results.values()):
+        raise typer.Exit(1)
 
 
 def predict(
@@ -93,7 +95,7 @@ def predict(
 ) -> None:
     """Predict depth for pictures and videos. Exits with 1 if some files could not be read.
 
-    Example: zoo predict runs/mine photos/ drive.mp4 --out depth/ --fov 70
+    Example: zoo predict runs/mine photos/ drive.mp4 --out predictions --fov 70
     """
     with display() as listener:
         result = zoo.predict(

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from PIL import ExifTags, Image, ImageOps
+from torch.nn.functional import interpolate
 
 from zoo.core.errors import UnreadableFile
 
@@ -15,8 +17,6 @@ Size = tuple[int, int]  # height and width
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
 MAX_PIXELS = 80_000_000
-REDUCING_GAP = 3  # whole blocks are averaged first, down to no less than this many times the final size
-_BICUBIC = Image.Resampling.BICUBIC
 _SIDEWAYS = (5, 6, 7, 8)  # EXIF orientations
 _DECODING_ERRORS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
@@ -68,15 +68,11 @@ def to_rgb(picture: Image.Image) -> np.ndarray:
 
 
 def resize_picture(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """Bicubic. An exported model repeats these steps, so their order is not Pillow's choice."""
+    """Antialiased bicubic, as Pillow's but several times as fast. An exported model does the same."""
     if picture.shape[:2] == size:
         return picture
-    (height, width), (rows, columns) = picture.shape[:2], size
-    across, down = max(1, width // (REDUCING_GAP * columns)), max(1, height // (REDUCING_GAP * rows))
-    image = Image.fromarray(picture)
-    image = image.reduce((across, down)) if across * down > 1 else image
-    image = image.resize((columns, image.height), _BICUBIC, (0, 0, width / across, image.height))
-    return np.array(image.resize((columns, rows), _BICUBIC, (0, 0, columns, height / down)))
+    planes = torch.from_numpy(np.require(picture, requirements="CW")).movedim(-1, 0)[None]
+    return interpolate(planes, size, mode="bicubic", antialias=True)[0].movedim(0, -1).contiguous().numpy()
 
 
 def resize_map(values: np.ndarray, size: Size) -> np.ndarray:

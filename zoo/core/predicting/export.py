@@ -16,7 +16,7 @@ import onnxscript  # noqa: F401 (PyTorch needs it, and its absence should show b
 import torch
 
 from zoo.core.camera import Camera
-from zoo.core.data.pictures import REDUCING_GAP, Size, resize_picture
+from zoo.core.data.pictures import Size, resize_picture
 from zoo.core.errors import ZooError, describe
 from zoo.core.predicting.given import Cameras
 from zoo.core.predicting.onnx_graphs import OPSET, fitting_graph, restoring_graph
@@ -121,11 +121,11 @@ def _network(predictor: Predictor) -> onnx.ModelProto:
 
 
 def _trial_sizes(predictor: Predictor, camera: Camera | None) -> list[Size]:
-    """Enlarged, shrunk, and large enough for block means. A calibration holds for its own shape only."""
+    """Enlarged, shrunk, and shrunk far more in one direction. A calibration holds for its own shape only."""
     if camera:
         return [(camera.height, camera.width)]
     rows, columns = predictor.size
-    return [(53, 37), (375, 1242), (2 * REDUCING_GAP * rows + 1, columns + 7)]
+    return [(53, 37), (375, 1242), (6 * rows + 1, columns + 7)]
 
 
 def _parity(predictor: Predictor, file: Path, cameras: Cameras, sizes: list[Size]) -> dict[str, float]:

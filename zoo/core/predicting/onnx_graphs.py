@@ -1,70 +1,39 @@
 """What an exported model does before and after its nets, in ONNX's own text form.
 
-PyTorch's exporter cannot express Pillow's resizing, with which the nets were trained.
+PyTorch's exporter cannot express the resizing of bytes, with which the nets were trained.
 """
 
 import onnx
 import onnx.parser
 
-from zoo.core.data.pictures import REDUCING_GAP, Size
+from zoo.core.data.pictures import Size
 
 OPSET = 18  # the first whose Resize has antialiasing
 
-# `resize_picture`, step for step: the mean of whole blocks where the picture is large, then a bicubic
-# pass along each axis, each rounded to bytes. A scale is nudged up so that a side is never rounded down.
+# As `resize_picture`: a bicubic pass along each axis, each rounded to bytes.
 _FIT = """
 fit (uint8[height, width, 3] image) => (uint8[1, {rows}, {columns}, 3] frames, int64[2] size)
 <
-    int64[2] fitted = {{{rows}, {columns}}}, int64[2] gaps = {{{row_gap}, {column_gap}}},
-    int64[4] shape = {{1, {rows}, {columns}, 3}}, int64[2] zeros = {{0, 0}}, int64[2] ones = {{1, 1}},
-    int64[2] sides = {{2, 3}}, int64[2] blockwise = {{2, 4}}, int64[1] first = {{0}}, int64[1] three = {{3}},
-    int64[1] one = {{1}}, int64[2] plane = {{0, 1}}, float[2] unscaled = {{1, 1}}, float[1] same = {{1}},
-    float half = {{0.5}}, float black = {{0}}, float white = {{255}}, float nudge = {{1.0000002}}
+    int64[1] first = {{0}}, int64[1] rows = {{{rows}}}, int64[1] columns = {{{columns}}},
+    int64[2] planes = {{1, 3}}, int64[4] shape = {{1, {rows}, {columns}, 3}},
+    float half = {{0.5}}, float black = {{0}}, float white = {{255}}
 >
 {{
     size = Shape <end = 2> (image)
-    whole = Div(size, gaps)
-    block = Max(whole, ones)
-    negated = Neg(size)
-    spare = Mod(negated, block)
-    padded_size = Add(size, spare)
-    blocks = Div(padded_size, block)
-    pads = Concat <axis = 0> (zeros, spare)
-    padded = Pad(image, pads, "", plane)
-    planar = Transpose <perm = [2, 0, 1]> (padded)
-    blocks_y, blocks_x = Split <num_outputs = 2> (blocks)
-    block_y, block_x = Split <num_outputs = 2> (block)
-    split_shape = Concat <axis = 0> (three, blocks_y, block_y, blocks_x, block_x)
-    split = Reshape(planar, split_shape)
-    values = Cast <to = 1> (split)
-    sums = ReduceSum <keepdims = 0> (values, blockwise)
-    inside = Expand(same, size)
-    present = Pad(inside, pads)
-    count_shape = Concat <axis = 0> (one, blocks_y, block_y, blocks_x, block_x)
-    split_present = Reshape(present, count_shape)
-    counts = ReduceSum <keepdims = 0> (split_present, blockwise)
-    means = Div(sums, counts)
-    raised = Add(means, half)
-    reduced = Floor(raised)
-    batch = Unsqueeze(reduced, first)
-
-    covered = Mul(fitted, block)
-    covered_float = Cast <to = 1> (covered)
-    size_float = Cast <to = 1> (size)
-    exact = Div(covered_float, size_float)
-    scales = Mul(exact, nudge)
-    scale_y, scale_x = Split <num_outputs = 2> (scales)
-    across = Concat <axis = 0> (unscaled, same, scale_x)
-    down = Concat <axis = 0> (unscaled, scale_y, same)
-    narrow = Resize <{bicubic}> (batch, "", across)
+    all_rows = Shape <end = 1> (image)
+    planar = Transpose <perm = [2, 0, 1]> (image)
+    values = Cast <to = 1> (planar)
+    batch = Unsqueeze(values, first)
+    across = Concat <axis = 0> (planes, all_rows, columns)
+    narrow = Resize <{bicubic}> (batch, "", "", across)
     narrow_clipped = Clip(narrow, black, white)
     narrow_raised = Add(narrow_clipped, half)
     narrow_rounded = Floor(narrow_raised)
-    small = Resize <{bicubic}> (narrow_rounded, "", down)
-    cut = Slice(small, zeros, fitted, sides)
-    clipped = Clip(cut, black, white)
-    small_raised = Add(clipped, half)
-    rounded = Floor(small_raised)
+    down = Concat <axis = 0> (planes, rows, columns)
+    small = Resize <{bicubic}> (narrow_rounded, "", "", down)
+    clipped = Clip(small, black, white)
+    raised = Add(clipped, half)
+    rounded = Floor(raised)
     pixels = Cast <to = 2> (rounded)
     interleaved = Transpose <perm = [0, 2, 3, 1]> (pixels)
     frames = Reshape(interleaved, shape)
@@ -96,9 +65,7 @@ restore (float[1, 1, {rows}, {columns}] fitted_depth, int64[2] image_size) => (f
 
 def fitting_graph(size: Size) -> onnx.GraphProto:
     """From `image` to `frames` at the model's size, and the image's own `size`."""
-    rows, columns = size
-    gaps = {"row_gap": rows * REDUCING_GAP, "column_gap": columns * REDUCING_GAP}
-    return onnx.parser.parse_graph(_FIT.format(rows=rows, columns=columns, bicubic=_BICUBIC, **gaps))
+    return onnx.parser.parse_graph(_FIT.format(rows=size[0], columns=size[1], bicubic=_BICUBIC))
 
 
 def restoring_graph(size: Size, scale: float, *, by_shape: bool) -> onnx.GraphProto:

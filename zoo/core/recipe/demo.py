@@ -63,7 +63,8 @@ def _batches(tree: Tree, budget: Budget) -> dict[str, Any]:
     if max(sizes.values(), default=0) <= budget.batch:
         return {}
     scale = budget.batch / max(sizes.values())
-    return {"streams": {name: {"batch": 2 * max(1, round(size * scale / 2))} for name, size in sizes.items()}}
+    shrunk = {name: min(size, 2 * max(1, round(size * scale / 2))) for name, size in sizes.items()}
+    return {"streams": {name: {"batch": size} for name, size in shrunk.items()}}
 
 
 def _entries(tree: Tree, key: str) -> dict[str, Tree]:

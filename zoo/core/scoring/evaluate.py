@@ -83,6 +83,7 @@ class TestSet:
         self.protocol: Protocol = plugins.registry.find(self.protocol_name, "protocol").build({})
         self.labelled = data.labelled()
         self.store = Store(data, (), ())
+        self.unreadable: set[Frame] = set()
 
     def open(self) -> None:
         neighbours = set()
@@ -90,7 +91,9 @@ class TestSet:
             existing = self.data.in_sequence()
             neighbours = existing & {f for s in self.store.samples for f in self.store.clip(s, NEIGHBOURS)}
         self.with_neighbours = bool(neighbours)
+        listed = set(self.store.samples)
         self.store.open(self.plugins, also=neighbours)
+        self.unreadable |= listed - set(self.store.samples)
 
     def evaluate(
         self,
@@ -121,7 +124,7 @@ class TestSet:
 
     def results(self, tally: Tally) -> dict[str, Any]:
         about = {"pictures": tally.pictures, "protocol": self.protocol_name, "data": self.data.describe()}
-        return tally.nested() | about
+        return tally.nested() | about | ({"unreadable": len(self.unreadable)} if self.unreadable else {})
 
     def name(self, sample: Frame) -> str:
         return self.data.clips[sample[0]].name(sample[1])
@@ -133,6 +136,7 @@ class TestSet:
             depth = self.data.clips[sample[0]].depth(sample[1])
         except UnreadableFile as error:
             self.plugins.notice(f"{self.data.name}: not scored: {error}")
+            self.unreadable.add(sample)
             return None
         return torch.tensor(self.data.cropped(depth), dtype=torch.float32, device=device)
 
