@@ -3,10 +3,9 @@ import timm
 import torch
 from safetensors.torch import save_file
 from torch import nn
-from torch.nn.functional import interpolate
 
 import zoo
-from zoo.plugins._layers import Conv, LogDepthHead, aligned_convolution, double
+from zoo.plugins._layers import Conv, LogDepthHead, aligned_convolution, double, expanded
 from zoo.plugins.backbones.t2net import T2NetEncoder
 from zoo.plugins.backbones.timm import Timm
 from zoo.plugins.decoders.monodepth import Monodepth
@@ -100,7 +99,7 @@ def test_channel_alignment_changes_no_result(conv):
 
 def test_doubling_is_nearest_neighbour():
     x = torch.randn(2, 3, 4, 5)
-    assert torch.equal(double(x, (7, 10)), interpolate(x, scale_factor=2)[..., :7, :])
+    assert torch.equal(double(x, (7, 10)), expanded(x)[..., :7, :])  # the CPU's form and CUDA's
 
 
 @pytest.mark.parametrize(("shared", "expected"), [(True, 54_564_676), (False, 54_564_677)])

@@ -89,11 +89,23 @@ def resize(x: Tensor, size: Size) -> Tensor:
 def double(x: Tensor, size: Size) -> Tensor:
     """Nearest-neighbour doubling, cut to `size` where a side is odd.
 
-    Written as a channels-last expansion, it stays in bf16 and its backward is a sum, not a scatter.
+    Written as a channels-last expansion, it stays in bf16 on CUDA and its backward is a sum, not a scatter.
+    A CPU takes ten times as long over that sum.
     """
+    if x.is_cpu:
+        return crop(functional.interpolate(x, scale_factor=2), size)
+    return crop(expanded(x), size)
+
+
+def expanded(x: Tensor) -> Tensor:
     count, channels, height, width = x.shape
     blocks = x.permute(0, 2, 3, 1)[:, :, None, :, None].expand(-1, -1, 2, -1, 2, -1)
-    return crop(blocks.reshape(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2), size)
+    return blocks.reshape(count, 2 * height, 2 * width, channels).permute(0, 3, 1, 2)
+
+
+def elu(x: Tensor) -> Tensor:
+    """PyTorch's CPU kernel for bf16 is not vectorised."""
+    return functional.elu(x.float()).to(x.dtype) if x.is_cpu else functional.elu(x)
 
 
 def crop(x: Tensor, size: Size) -> Tensor:

@@ -4,10 +4,9 @@ from typing import Literal
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu
 
 import zoo
-from zoo.plugins._layers import Conv, LogDepthHead, Padding, Size, double
+from zoo.plugins._layers import Conv, LogDepthHead, Padding, Size, double, elu
 from zoo.plugins._ranges import require_positive
 from zoo.plugins.decoders._pyramid import Pyramid
 
