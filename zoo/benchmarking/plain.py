@@ -12,14 +12,14 @@ from zoo.core.data.cache import Cached, fitted
 from zoo.core.data.feed import Batches, Feed, to_device
 from zoo.core.data.located import Located
 from zoo.core.graph.step import Step
+from zoo.core.scoring.predictor import place
 
 MOST_WORKERS = 12  # as in the official Monodepth2 code
 
 
 def make_plain(step: Step) -> None:
     step.memory_format = torch.contiguous_format
-    for parameter in step.parameters():
-        parameter.data = parameter.data.contiguous()
+    place(step, step.progress.device, step.memory_format)
 
 
 def decoded_batches(feed: Feed, steps: range) -> Iterator[Batches]:
@@ -31,7 +31,7 @@ def decoded_batches(feed: Feed, steps: range) -> Iterator[Batches]:
     loader: Any = DataLoader(
         [(step, shard) for step in steps for shard in feed.own],  # type: ignore[arg-type]
         batch_size=None,
-        collate_fn=lambda place: on_host.gather(*place),
+        collate_fn=lambda position: on_host.gather(*position),
         num_workers=min(MOST_WORKERS, torch.get_num_threads()),
         pin_memory=feed.device.type == "cuda",
         multiprocessing_context="fork",
@@ -53,9 +53,9 @@ class _Files:
         self.frames = {row: frame for frame, row in cached.rows.items()}
 
     def take(self, rows: np.ndarray, out: np.ndarray, **_: object) -> np.ndarray:
-        for place, row in np.ndenumerate(rows):
+        for position, row in np.ndenumerate(rows):
             index, number = self.frames[row]
             clip = self.data.clips[index]
             native = clip.depth(number) if self.labels else next(iter(clip.images([number])))
-            out[place] = fitted(self.data, native, labels=self.labels)
+            out[position] = fitted(self.data, native, labels=self.labels)
         return out

@@ -34,6 +34,11 @@ def uses_bf16(precision: Literal["auto", "bf16", "fp32"], device: torch.device) 
     return torch.cpu._is_avx512_bf16_supported()
 
 
+def training_layout(device: torch.device, *, bf16: bool) -> torch.memory_format:
+    """A CPU's fp32 convolutions find their gradients faster channels-first."""
+    return torch.channels_last if bf16 or device.type == "cuda" else torch.contiguous_format
+
+
 def repays_compiling(setting: Literal["auto"] | bool, device: torch.device, steps: int) -> bool:
     if setting != "auto":
         return setting

@@ -28,7 +28,7 @@ class Column:
         best = best or ("min" if last in _ERRORS else "max" if last in _METRIC_ACCURACIES else "")
         if best not in ("min", "max", ""):
             raise ZooError(f'the column "{text}" may end in :min or :max, to say which is best')
-        heading = key
+        heading = "Scale needed" if key == "aligned.scale" else key
         if name := (_ERRORS | _METRIC_ACCURACIES).get(last):
             heading = " ".join(
                 [*(g.replace("_", " ").capitalize() for g in groups if g != "photometric"), name]

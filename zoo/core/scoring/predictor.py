@@ -226,10 +226,12 @@ def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str) ->
         raise ZooError(f"the weights of {what} do not fit: {' '.join(str(error).split())[:300]}") from error
 
 
-def place(module: nn.Module, device: torch.device) -> nn.Module:
-    """On the device, channels-last. `Module.to` would refuse a module that also has 5-D weights."""
+def place(
+    module: nn.Module, device: torch.device, layout: torch.memory_format = torch.channels_last
+) -> nn.Module:
+    """On the device, in this layout. `Module.to` would refuse a module that also has 5-D weights."""
     module.to(device)
     for parameter in module.parameters():
         if not nn.parameter.is_lazy(parameter) and parameter.dim() == 4:
-            parameter.data = parameter.data.to(memory_format=torch.channels_last)
+            parameter.data = parameter.data.to(memory_format=layout)
     return module

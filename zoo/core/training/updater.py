@@ -14,7 +14,7 @@ from zoo.core.data.feed import Batches
 from zoo.core.errors import ZooError
 from zoo.core.graph.per_target import PerTarget, build_for_targets
 from zoo.core.graph.step import Step, build_module
-from zoo.core.hardware import uses_bf16
+from zoo.core.hardware import training_layout, uses_bf16
 from zoo.core.interfaces import Setup
 from zoo.core.recipe.spec import Stage
 from zoo.core.scoring.predictor import place
@@ -29,7 +29,7 @@ def build_step(checked: Checked, stage: Stage, nets: Mapping[str, nn.Module], de
     """The stage's step, with new losses and augmentations around the given nets."""
     plan, bf16 = checked.plans[stage.name], uses_bf16(stage.precision, device)
     step = Step(plan, checked.recipe.nets, nets, bf16=bf16)
-    step.loss_specs = stage.losses
+    step.loss_specs, step.memory_format = stage.losses, training_layout(device, bf16=bf16)
     for name, loss in stage.losses.items():
         setup = replace(checked.findings.loss_setups[stage.name][name], bf16=bf16)
         step.losses[name] = build_for_targets(loss, setup, checked.recipe)
@@ -37,7 +37,7 @@ def build_step(checked: Checked, stage: Stage, nets: Mapping[str, nn.Module], de
     for name in plan.needs:
         modules = [build_module(use, Setup(checked.recipe.data.size)) for use in stage.streams[name].augment]
         step.augmentations[name] = nn.Sequential(*modules)
-    place(step, device)
+    place(step, device, step.memory_format)
     return step
 
 
@@ -55,7 +55,7 @@ class Updater:
             for index in range(len(checked.recipe.data.targets) if self.copies else 1):
                 self._take_turn(index)
                 step(example)
-            place(step, step.progress.device)
+            place(step, step.progress.device, step.memory_format)
         self.optimizers = Optimizers(stage, step)
         self.after = [update for module in step.modules() if (update := getattr(module, "after_step", None))]
         self.after += followers(checked.recipe, nets, step.plan.nets)

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 import zoo
@@ -34,7 +33,7 @@ class PoseNet(PoseHead):
     def forward(
         self, image: Tensor, reference: Tensor, offsets: Tensor, depth: Tensor | None = None
     ) -> dict[str, Tensor]:
-        pair = in_order(reference, image, offsets).contiguous(memory_format=torch.channels_last)
+        pair = in_order(reference, image, offsets)
         return self.motion(self.reduce(self.encoder(pair)["features"][-1]), offsets, depth)
 
     def load_pretrained(self) -> None:
