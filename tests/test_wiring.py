@@ -9,6 +9,7 @@ from tests import tiny
 from tests.runs import plugin, stored, train
 from zoo.benchmarking.plain import decoded_batches, make_plain
 from zoo.core.checked import check_named
+from zoo.core.scoring.predictor import place
 from zoo.core.training.run import Run
 from zoo.core.training.team import Team
 
@@ -140,6 +141,9 @@ def test_the_baseline_decodes_the_same_batches_and_takes_the_same_step(tmp_path)
         updater, feed = updater_of(tiny.write(tmp_path), "precision=fp32")
         if plain:
             make_plain(updater.step)
+        else:  # a GPU's layout
+            updater.step.memory_format = torch.channels_last
+            place(updater.step, torch.device("cpu"))
         batches = next(decoded_batches(feed, range(1)) if plain else feed.batches(range(1)))
         torch.manual_seed(0)
         total, terms = updater.step(batches)
