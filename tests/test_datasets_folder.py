@@ -33,6 +33,15 @@ def test_a_sequence_has_pictures_depth_poses_and_a_camera(tmp_path):
     assert "16 with depth labels, about 4 to 40 m" in found.notes
 
 
+def test_a_portrait_picture_does_not_take_a_landscape_camera(tmp_path):
+    (clip,) = find(write_folder(tmp_path)).clips
+    save(clip.pictures[3], picture(3, STREET[::-1]))
+    with pytest.raises(zoo.ZooError, match=r"000003.*another shape than the camera's"):
+        list(clip.images([3]))
+    (tmp_path / "camera.yaml").unlink()
+    assert next(find(tmp_path).clips[0].images([3])).shape[:2] == STREET[::-1]
+
+
 def test_sequences_inherit_the_camera_and_the_scale_apart(tmp_path):
     for name in ("b10", "b2"):
         (write_folder(tmp_path / name, frames=2) / "camera.yaml").unlink()

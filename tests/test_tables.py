@@ -136,6 +136,9 @@ def test_a_sweep_shows_failed_seeds_and_quoted_figures(tmp_path):
     assert "a, seed 1 failed: the loss is not finite" in text
     assert "| Theirs | 0.1234 |  |  | quoted |" in text and "Quoted: from a paper" in text
     assert "Theirs" not in rows_of(tmp_path, published=False)
+    misspelt = {"columns": ["abs_rel", "d_1"], "tests": ["gaem"], "published": None}
+    write_manifest(tmp_path, {"title": "", **misspelt, "rows": rows})
+    assert "also names gaem, d_1, which no run has scored" in zoo.table(tmp_path).render()
 
 
 @pytest.mark.parametrize("home", ["/home/me/data", "/Users/Ann Lee/data, new"])

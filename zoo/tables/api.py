@@ -41,17 +41,22 @@ def table(
         if test not in known:
             raise ZooError(unknown("test set", test, known))
     # A sweep's own choices give way where it was run on other data.
+    lacking_tests = [] if tests else [t for s in sweeps for t in s["tests"] if t not in known]
     tests = list(dict.fromkeys(tests or [t for s in sweeps for t in s["tests"] if t in known] or known))
     scored = {key for run in finished for test in tests for key in flattened(run.tests.get(test, {}))}
     chosen = list(map(Column.parse, columns))
     for column in chosen:
         if column.key not in scored:
             raise ZooError(unknown("score", column.key, scored))
-    chosen = chosen or [c for s in sweeps for c in map(Column.parse, s["columns"]) if c.key in scored]
+    named = [] if chosen else [column for sweep in sweeps for column in map(Column.parse, sweep["columns"])]
+    chosen += [column for column in named if column.key in scored]
+    lacking_columns = [column.key for column in named if column.key not in scored]
     papers = [sweep["published"] for sweep in sweeps if published and sweep["published"]]
     papers = [paper for index, paper in enumerate(papers) if paper not in papers[:index]]
     title = sweeps[0]["title"] if len(sweeps) == 1 else ""
     comparison = compare(groups, title, tests, list(dict.fromkeys(chosen)), papers, rank=rank)
+    if lacking := dict.fromkeys(lacking_tests + lacking_columns):
+        comparison.notes.append(f"The sweep also names {', '.join(lacking)}, which no run has scored.")
     if figure is not None:
         from zoo.tables.figure import draw
 

@@ -92,7 +92,8 @@ class PictureClip(FileClip):
         return name_below(self.base, self.pictures[frame])
 
     def image_files(self, frame: int) -> Sequence[Path]:
-        return self.pictures[frame], *self._lens_files()
+        # The camera's shape decides which pictures can be used.
+        return self.pictures[frame], *([self.lens.file] if self.lens and self.lens.file else [])
 
 
 @dataclass(kw_only=True, eq=False)

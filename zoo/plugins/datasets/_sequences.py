@@ -106,6 +106,7 @@ class Sequences:
             pictures=pictures,
             stride=self.stride,
             lens=(lens := self._lens(folder, size)),
+            read=partial(_read_through, lens.camera) if lens else read_picture,
             camera=lens.camera if lens else None,
             labels=self._labels(folder, labels, len(depth), lambda label: picture_size(picture_of[label])),
         )
@@ -162,6 +163,21 @@ class Sequences:
         declared = find_depth_scale(folder)
         read = partial(read_depth, scale=declared[0]) if declared else partial(_read_unscaled, folder)
         return Labels(files, partial(_read_upright, read, size_for), [declared[1]] if declared else [])
+
+
+def require_shape(file: Path, picture: np.ndarray, camera: zoo.Camera) -> None:
+    """A portrait photo among landscape ones would be trained on with the wrong intrinsics."""
+    height, width = picture.shape[:2]
+    if not math.isclose(width / height, camera.width / camera.height, rel_tol=ASPECT_TOLERANCE):
+        shape = f"{camera.width}x{camera.height}"
+        raise UnreadableFile(
+            file, f"it has another shape than the camera's {shape}. Give it a folder of its own"
+        )
+
+
+def _read_through(camera: zoo.Camera, file: Path) -> np.ndarray:
+    require_shape(file, picture := read_picture(file), camera)
+    return picture
 
 
 def _read_upright(

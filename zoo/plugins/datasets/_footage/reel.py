@@ -18,10 +18,10 @@ from filelock import FileLock
 from PIL import Image
 
 from zoo.core.data.cache import OnProgress, cache_folder
-from zoo.core.data.camera_file import ASPECT_TOLERANCE
 from zoo.core.data.pictures import MAX_PIXELS, read_picture, resize_picture, to_rgb
 from zoo.core.errors import UnreadableFile, ZooError
 from zoo.plugins.datasets._clips import PictureClip, VideoClip
+from zoo.plugins.datasets._sequences import require_shape
 
 FORMAT = 2
 _PICTURES_AT_ONCE = 32
@@ -119,12 +119,10 @@ class Reel:
     def _copy(self, file: Path) -> Copy | str:
         try:
             picture, drafted = _read_roughly(file, self.pixels)
+            require_shape(file, picture, self.camera)
         except UnreadableFile as error:
             return str(error)
-        (height, width), camera = picture.shape[:2], self.camera
-        if not math.isclose(width / height, camera.width / camera.height, rel_tol=ASPECT_TOLERANCE):
-            shape = f"{camera.width}x{camera.height}"
-            return f"{file} has another shape than the camera's {shape}. Give it a folder of its own"
+        height, width = picture.shape[:2]
         scale = min(1, math.sqrt(self.pixels / (height * width)))
         if scale == 1 and not drafted:
             return b"", zlib.crc32(picture.data)
