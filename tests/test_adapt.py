@@ -59,6 +59,15 @@ def test_several_targets_are_several_domains_each_with_its_method(footage, writt
     assert [round(clip.camera.fov) for clip in source.clips] == [70, 90, 70, 90]
 
 
+def test_street_video_without_poses_is_held_to_the_cameras_height(footage, written):
+    def losses(*options):
+        _, file = written(footage / "hall", "--scenes", "street", *options, *settings(TINY))
+        return check_recipe(file).recipe.stages[-1].losses
+
+    assert losses("--no-poses", "--camera-height", 1.2)["height"].use.options["metres"] == 1.2
+    assert "height" not in losses()
+
+
 def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tmp_path):
     target, out = shutil.copytree(footage / "hall", tmp_path / "hall"), tmp_path / "run"
     save(target / "images/7.bmp", b"")

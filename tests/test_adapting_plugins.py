@@ -12,6 +12,7 @@ from zoo.plugins.backbones.timm import Timm
 from zoo.plugins.datasets.scenes import Scenes
 from zoo.plugins.losses.distance_travelled import distance_travelled
 from zoo.plugins.losses.min_reprojection import min_reprojection
+from zoo.plugins.losses.road_height import road_height
 from zoo.plugins.losses.scale_invariant import gradient_matching, scale_invariant
 from zoo.plugins.nets.direct_alignment import direct_alignment
 from zoo.plugins.optimizers.muon import Muon
@@ -46,6 +47,31 @@ def test_gradient_matching_longhand():
             ]
             expected += float(sum(slopes)) / len(slopes) / 2
     assert gradient_matching(pred, truth, mask, scales=2).item() == pytest.approx(expected, rel=1e-5)
+
+
+def road(height, pitch=0.0, fov=80):
+    """The depth of a plane below a camera that tips down by `pitch` degrees, and the intrinsics."""
+    camera = zoo.Camera.from_fov(fov, 192, 64)
+    down = (torch.arange(64.0)[:, None].expand(1, 1, 64, 192) - camera.cy) / camera.fy
+    inverse = (down * math.cos(math.radians(pitch)) + math.sin(math.radians(pitch))) / height
+    return 1 / inverse.clamp(min=1 / 80), torch.from_numpy(camera.matrix)[None]
+
+
+@pytest.mark.parametrize(("height", "pitch"), [(1.2, 0), (2.0, 3), (0.3, -2)])
+def test_the_road_gives_the_height_and_pulls_on_the_scale(height, pitch):
+    depth, intrinsics = road(height, pitch)
+    log_scale = torch.zeros((), requires_grad=True)
+    loss = road_height(depth * log_scale.exp(), intrinsics, 1.5)
+    assert loss.item() == pytest.approx(abs(math.log(height / 1.5)), abs=1e-3)
+    assert torch.autograd.grad(loss, log_scale)[0] == pytest.approx(math.copysign(1, height - 1.5))
+    depth[..., 50:56, 90:100] /= 2  # something in the lane
+    assert road_height(depth, intrinsics, height) < 0.03
+
+
+def test_a_picture_that_shows_no_road_has_no_height():
+    depth, intrinsics = road(3.0)
+    assert road_height(torch.full_like(depth, 4), intrinsics) == 0
+    assert road_height(*road(3.0, fov=20)) == 0
 
 
 def test_patches_are_hidden_whole_and_stay_visible_to_losses():

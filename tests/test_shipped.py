@@ -12,7 +12,7 @@ from zoo.core.recipe.files import SHIPPED, parse_overrides, shipped_recipes
 SMALL_CONSISTENCY = [*tiny.CONSISTENCY[1:3], "data.size=[96,128]", "stages.pretrain.streams.source.batch=2"]
 SMALL_CONSISTENCY += ["nets.encoder.width=8", "nets.decoder.width=8"]
 TINY_ENCODER = "nets.encoder={use: timm, model: test_resnet, pretrained: false}"
-ADAPT_PARTS = ["rooms photos", "street video", "aerial tracked", "street photos video tracked cpu"]
+ADAPT_PARTS = ["rooms photos", "street video road", "aerial tracked", "street photos video tracked cpu"]
 
 
 @pytest.fixture(scope="module")

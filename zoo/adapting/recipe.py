@@ -10,7 +10,7 @@ from functools import reduce
 from typing import Any
 
 from zoo.adapting.earlier import Earlier
-from zoo.adapting.targets import METHODS, PHOTOS, Target
+from zoo.adapting.targets import METHODS, PHOTOS, VIDEO, Target
 from zoo.core.camera import Camera
 from zoo.core.recipe.files import SHIPPED, as_tree, extend, read_recipe
 from zoo.core.yaml_file import Tree, dump_yaml
@@ -46,9 +46,12 @@ class Draft:
     @property
     def pieces(self) -> list[str]:
         methods = [method for method in METHODS if self._served(method)]
-        return [
-            f"adapt/{piece}" for piece in ("base", self.scenes, *["cpu"] * (self.device == "cpu"), *methods)
-        ]
+        pieces = "base", self.scenes, *["cpu"] * (self.device == "cpu"), *methods, *["road"] * self._on_road
+        return [f"adapt/{piece}" for piece in pieces]
+
+    @property
+    def _on_road(self) -> bool:
+        return self.scenes == "street" and bool(self._served(VIDEO))
 
     def inherited(self) -> Tree:
         return reduce(extend, (read_recipe(SHIPPED / f"{piece}.yaml") for piece in self.pieces))
@@ -67,6 +70,8 @@ class Draft:
             name: {"schedule": {"steps": steps}} for name, steps in lengths.steps.items()
         }
         stages[ADAPT]["streams"] = {m: {"data": self._served(m)} for m in METHODS if self._served(m)}
+        if self._on_road and self.camera_height is not None:
+            stages[ADAPT]["losses"] = {"height": {"metres": self.camera_height}}
         content: dict[str, Any] = {"extends": self.pieces, "data": self._data(lengths.clips)}
         if self.earlier:
             content |= {
