@@ -248,7 +248,10 @@ def test_ctrl_c_saves_the_run_and_the_same_command_continues_it(tmp_path):
     file = write(tmp_path, "recipe: ./tiny.yaml\nset: {stages.adapt.schedule.steps: 150}\n")
     run, arguments = tmp_path / "out/study/seed-0", [file, "--out", tmp_path / "out", "--device", "cpu"]
     with subprocess.Popen(
-        [sys.executable, "-m", "zoo", "sweep", *arguments], stderr=subprocess.PIPE, text=True
+        [sys.executable, "-m", "zoo", "sweep", *arguments],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
     ) as sweep:
         while sweep.poll() is None and not (
             (run / "log.jsonl").exists() and "adapt" in (run / "log.jsonl").read_text()
