@@ -66,6 +66,9 @@ def test_street_video_without_poses_is_held_to_the_cameras_height(footage, writt
 
     assert losses("--no-poses", "--camera-height", 1.2)["height"].use.options["metres"] == 1.2
     assert "height" not in losses()
+    lower = losses("--no-poses", "--set", "data.source.camera_height=1.0")
+    assert lower["height"].use.options["metres"] == 1.0
+    assert "height" not in losses("--no-poses", "--camera-height=1", "--set=stages.adapt.losses.height=null")
 
 
 def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tmp_path):

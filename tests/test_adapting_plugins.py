@@ -50,28 +50,38 @@ def test_gradient_matching_longhand():
 
 
 def road(height, pitch=0.0, fov=80):
-    """The depth of a plane below a camera that tips down by `pitch` degrees, and the intrinsics."""
+    """The depth of a plane below a camera that tips down by `pitch` degrees, and the other inputs."""
     camera = zoo.Camera.from_fov(fov, 192, 64)
     down = (torch.arange(64.0)[:, None].expand(1, 1, 64, 192) - camera.cy) / camera.fy
     inverse = (down * math.cos(math.radians(pitch)) + math.sin(math.radians(pitch))) / height
-    return 1 / inverse.clamp(min=1 / 80), torch.from_numpy(camera.matrix)[None]
+    return 1 / inverse.clamp(min=1 / 80), torch.from_numpy(camera.matrix)[None], torch.ones(1)
 
 
-@pytest.mark.parametrize(("height", "pitch"), [(1.2, 0), (2.0, 3), (0.3, -2)])
+@pytest.mark.parametrize(("height", "pitch"), [(1.2, 0), (2.0, 3), (1.0, -2)])
 def test_the_road_gives_the_height_and_pulls_on_the_scale(height, pitch):
-    depth, intrinsics = road(height, pitch)
+    depth, *camera = road(height, pitch)
     log_scale = torch.zeros((), requires_grad=True)
-    loss = road_height(depth * log_scale.exp(), intrinsics, 1.5)
+    loss = road_height(depth * log_scale.exp(), *camera, 1.5)
     assert loss.item() == pytest.approx(abs(math.log(height / 1.5)), abs=1e-3)
     assert torch.autograd.grad(loss, log_scale)[0] == pytest.approx(math.copysign(1, height - 1.5))
+    assert road_height(depth / 2, camera[0], camera[1] / 2, 1.5).item() == pytest.approx(
+        loss.item(), abs=1e-3
+    )
     depth[..., 50:56, 90:100] /= 2  # something in the lane
-    assert road_height(depth, intrinsics, height) < 0.03
+    assert road_height(depth, *camera, 1.5).item() == pytest.approx(loss.item(), abs=0.03)
 
 
 def test_a_picture_that_shows_no_road_has_no_height():
-    depth, intrinsics = road(3.0)
-    assert road_height(torch.full_like(depth, 4), intrinsics) == 0
-    assert road_height(*road(3.0, fov=20)) == 0
+    depth, *camera = road(2.0)
+    assert road_height(torch.full_like(depth, 2), *camera) == 0
+    assert road_height(*road(2.0, fov=20)) == 0
+
+
+@pytest.mark.parametrize("rows", range(2, 24, 3))
+def test_a_bonnet_is_never_taken_for_the_road(rows):
+    depth, *camera = road(1.3)
+    depth[..., -rows:, :] = road(0.35)[0][..., -rows:, :]
+    assert road_height(depth, *camera, 1.3) < 0.08
 
 
 def test_patches_are_hidden_whole_and_stay_visible_to_losses():

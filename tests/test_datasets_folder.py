@@ -38,6 +38,8 @@ def test_a_portrait_picture_does_not_take_a_landscape_camera(tmp_path):
     save(clip.pictures[3], picture(3, STREET[::-1]))
     with pytest.raises(zoo.ZooError, match=r"000003.*another shape than the camera's"):
         list(clip.images([3]))
+    save(clip.pictures[0], picture(0, STREET[::-1]))
+    assert find(tmp_path, fov=70).clips[0].camera.width == STREET[1]
     (tmp_path / "camera.yaml").unlink()
     assert next(find(tmp_path).clips[0].images([3])).shape[:2] == STREET[::-1]
 

@@ -109,7 +109,9 @@ def test_a_relative_model_stays_relative_until_it_meets_labels(tmp_path):
 
 
 def test_labels_and_distances_through_another_lens_are_brought_to_the_models_own(tmp_path):
-    text = "losses: {far: {use: distance_travelled, motion: nearby.pose.motion, true_motion: nearby.motion}}"
+    text = "losses: {far: {use: distance_travelled, motion: nearby.pose.motion, true_motion: nearby.motion}, "
+    text += "high: {use: road_height, depth: target.teacher.depth, intrinsics: target.intrinsics, "
+    text += "depth_factor: target.depth_factor}}"
     lenses = [zoo.Camera.from_fov(fov, 64, 32) for fov in (60, 100)]
     cameras = ", ".join(str(vars(lens)).replace("'", "") for lens in lenses)
     overrides = [f"data.source.camera=[{cameras}]", "data.targets.air.fov=60"]
@@ -121,6 +123,8 @@ def test_labels_and_distances_through_another_lens_are_brought_to_the_models_own
         torch.manual_seed(0)
         streams = updater.step.run(batches).streams
         values[scaling] = streams["source"].field("depth"), streams["nearby"].field("motion")[..., :3, 3]
+        factor = ratio if scaling == "true" else 1
+        assert streams["target"].field("depth_factor").tolist() == pytest.approx([factor] * 2)
     (depth, shift), (true_depth, true_shift) = values.values()
     torch.testing.assert_close(depth, true_depth * torch.tensor([ratio, 1]).view(2, 1, 1, 1))
     torch.testing.assert_close(shift, true_shift * ratio)

@@ -2,4 +2,10 @@
 stages:
   adapt:
     losses:
-      height: {use: road_height, weight: 0.5, metres: 1.65, depth: video.decoder.depth, intrinsics: video.intrinsics}
+      height:
+        use: road_height
+        weight: 0.5
+        metres: 1.65
+        depth: video.decoder.depth
+        intrinsics: video.intrinsics
+        depth_factor: video.depth_factor

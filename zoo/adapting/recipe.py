@@ -62,6 +62,8 @@ class Draft:
 
     def text(self, lengths: Lengths, comments: Iterable[str] = (), *, overridden: bool = True) -> str:
         tree = reduce(extend, self.overrides if overridden else (), as_tree(self._content(lengths)))
+        for override in self.overrides if overridden else ():
+            _pass_on_deletions(tree, override, self.inherited())
         lines = (line for comment in comments for line in textwrap.wrap(_printable(comment), 116))
         return "".join(f"# {line}\n" for line in lines) + dump_yaml(json.loads(json.dumps(tree)))
 
@@ -70,8 +72,8 @@ class Draft:
             name: {"schedule": {"steps": steps}} for name, steps in lengths.steps.items()
         }
         stages[ADAPT]["streams"] = {m: {"data": self._served(m)} for m in METHODS if self._served(m)}
-        if self._on_road and self.camera_height is not None:
-            stages[ADAPT]["losses"] = {"height": {"metres": self.camera_height}}
+        if self._on_road and (metres := self._height()):
+            stages[ADAPT]["losses"] = {"height": {"metres": metres}}
         content: dict[str, Any] = {"extends": self.pieces, "data": self._data(lengths.clips)}
         if self.earlier:
             content |= {
@@ -83,6 +85,13 @@ class Draft:
         if metrics := self._metrics():
             content["metrics"] = {name: name for name in metrics}
         return content | {"scale": "metric" if self.metric else "relative", "score_before": ADAPT}
+
+    def _height(self) -> float | None:
+        """The source's camera height, which an override may have changed."""
+        match reduce(extend, self.overrides, as_tree({})):
+            case {"data": {"source": {"camera_height": metres}}}:
+                return metres
+        return self.camera_height
 
     def _data(self, clips: int) -> dict[str, Any]:
         cameras = list(dict.fromkeys(camera for target in self.targets for camera in target.cameras))
@@ -110,6 +119,15 @@ class Draft:
 
     def _served(self, method: str) -> list[str]:
         return [target.name for target in self.targets if method in target.methods]
+
+
+def _pass_on_deletions(tree: Tree, override: Tree, inherited: Tree) -> None:
+    """A `null` that removed one of this file's keys must stay, to remove the inherited key too."""
+    for key, value in override.items():
+        if value is None and key in inherited:
+            tree.setdefault(key, None)
+        elif all(isinstance(own.get(key), Tree) for own in (tree, override, inherited)):
+            _pass_on_deletions(tree[key], value, inherited[key])
 
 
 def size_for(cameras: Sequence[Camera], patches: int) -> tuple[int, int]:

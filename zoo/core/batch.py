@@ -27,6 +27,7 @@ class Batch:
     valid: Tensor | None = None  # [B, 1, H, W] bool: where `depth` is known
     intrinsics: Tensor | None = None  # [B, 3, 3]
     motion: Tensor | None = None  # [F, B, 4, 4]: from frame 0's camera to each frame's
+    depth_factor: Tensor | None = None  # [B]: from true metres to those of the model's own lens
 
     @classmethod
     def of(cls, image: Tensor, **fields: Tensor | None) -> Self:

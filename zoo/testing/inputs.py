@@ -16,7 +16,7 @@ from zoo.core.graph.paths import Value
 
 SIZE = (64, 96)
 MASKS = ("mask", "valid", "visible")
-DATA = (*MASKS, "truth", "image", "plain", "frames", "intrinsics", "offsets", "warp", "progress")
+DATA = (*MASKS, "truth", "image", "plain", "frames", "intrinsics", "offsets", "warp", "progress", "factor")
 Inputs = Callable[[int], Mapping[str, Value]]
 Options = Mapping[str, Any] | None
 
@@ -58,6 +58,8 @@ def example_batch(count: int, frames: int = 1) -> Batch:
 
 
 def _tensor(name: str, count: int, single_channel: bool = False) -> Tensor:
+    if name == "depth_factor":
+        return torch.ones(count)
     makers: dict[tuple[str, ...], Callable[[], Tensor]] = {
         MASKS: lambda: torch.rand(count, 1, *SIZE) < 0.7,
         ("depth", "depths", "pred", "truth"): lambda: 1 + 9 * torch.rand(count, 1, *SIZE),

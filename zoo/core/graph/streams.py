@@ -36,6 +36,9 @@ def load_stream(loaded: Loaded, need: Need) -> Stream:
     depth = torch.minimum(loaded["depth"].float(), loaded["far"]).unsqueeze(1) if "depth" in loaded else None
     if depth is not None and "depth_factor" in loaded:
         depth = depth * loaded["depth_factor"][:, None, None, None]
+    factor = None
+    if "depth_factor" in need.fields:
+        factor = loaded.get("depth_factor", image.new_ones(image.shape[1]))
     batch = Batch.of(
         image,
         plain=image if "plain" in need.fields else None,
@@ -43,6 +46,7 @@ def load_stream(loaded: Loaded, need: Need) -> Stream:
         valid=None if depth is None else depth > 0,
         intrinsics=loaded.get("intrinsics"),
         motion=loaded.get("motion"),
+        depth_factor=factor,
     )
     return Stream(batch, (image.shape[1],), need.offsets, [])
 
@@ -71,6 +75,7 @@ def derive_stream(parent: Stream, spec: StreamSpec, need: Need, image: Tensor | 
         valid=repeated(old.valid) if labelled else None,
         intrinsics=repeated(old.intrinsics) if "intrinsics" in need.fields else None,
         motion=frames(old.motion) if "motion" in need.fields else None,
+        depth_factor=repeated(old.depth_factor) if "depth_factor" in need.fields else None,
     )
     lead = (count, *parent.lead) if spec.offsets or spec.copies else parent.lead
     return replace(parent, batch=batch, lead=lead, carried=need.offsets, offsets=spec.offsets or [])

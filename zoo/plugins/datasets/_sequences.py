@@ -2,9 +2,9 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -139,8 +139,11 @@ class Sequences:
         self.clips.append(clip)
 
     def _picture_size(self, files: Sequence[Path]) -> tuple[int, int] | None:
-        errors = []
-        for file in islice(files, _SIZE_ATTEMPTS):
+        """That of a readable picture of the commonest shape."""
+        tried, errors = files[:: -(-len(files) // _SIZE_ATTEMPTS)], []
+        shapes = {file: _rough_shape(file) for file in tried}
+        counts = Counter(filter(None, shapes.values()))
+        for file in sorted(tried, key=lambda file: -counts[shapes[file]]):
             try:
                 height, width, _ = read_picture(file).shape
                 return height, width
@@ -163,6 +166,15 @@ class Sequences:
         declared = find_depth_scale(folder)
         read = partial(read_depth, scale=declared[0]) if declared else partial(_read_unscaled, folder)
         return Labels(files, partial(_read_upright, read, size_for), [declared[1]] if declared else [])
+
+
+def _rough_shape(file: Path) -> float:
+    """From the header, and 0 if that is damaged."""
+    try:
+        height, width = picture_size(file)
+    except UnreadableFile:
+        return 0
+    return round(width / height, 1)
 
 
 def require_shape(file: Path, picture: np.ndarray, camera: zoo.Camera) -> None:
