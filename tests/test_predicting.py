@@ -143,7 +143,7 @@ def test_loading_draws_no_random_weights(finished):
 @pytest.mark.parametrize("size", [(37, 53), (375, 1242), (1000, 390)])
 def test_resizing_is_pillows_bicubic(size):
     pixels = picture(0, size)
-    expected = Image.fromarray(pixels).resize((64, 32), Image.Resampling.BICUBIC, reducing_gap=3)
+    expected = Image.fromarray(pixels).resize((64, 32), Image.Resampling.BICUBIC)
     assert np.abs(resize_picture(pixels, (32, 64)).astype(int) - expected).mean() < 0.5
 
 

@@ -148,7 +148,8 @@ def test_twice_the_truth_is_wrong_by_one_and_right_once_aligned(tmp_path, comman
     assert (scores["protocol"], scores["pictures"]) == ("kitti_eigen_80m", 2)
     assert re.search(r"(?s)model\W+1\.000.*model, aligned\W+0\s", command(*arguments))
     (tmp_path / "data/depth/a.npy").write_text("damaged")
-    assert command.json(*arguments)["pictures"] == 1 and "a.npy" in command.err
+    assert "a.npy" in command(*arguments, "--json", status=1)
+    assert json.loads(command.out)["pictures"] == 1
     np.save(tmp_path / "out/images/b", truth * np.nan)
     assert "NaN" in command(*arguments, status=2)
     (tmp_path / "out/images/b.npy").unlink()

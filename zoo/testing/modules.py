@@ -120,7 +120,7 @@ def check_augmentation(
     module = as_module(Component("augmentation", "", augmentation, "").build(options or {}, Setup(SIZE)))
     for count in (8, smallest_batch):
         before = example_batch(count, frames=3 if clips else 1)
-        kept = {name: value.clone() for name, value in vars(before).items()}
+        kept = {name: value.clone() for name, value in vars(before).items() if value is not None}
         with promise(f"an augmentation returns a sound zoo.Batch, here of {count}"):
             after = module(before)
             for name, value in kept.items():
