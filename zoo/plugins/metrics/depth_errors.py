@@ -18,12 +18,15 @@ def depth_errors(scored: zoo.Scored) -> zoo.Scores | None:
     if scored.truth is None or not (counts := scored.protocol.counts(scored.truth)).any():
         return None
     whole = interpolate(scored.depth[None, None], scored.truth.shape, mode="bilinear")[0, 0]
-    pred, truth = whole[counts].clamp(min=1e-9), scored.truth[counts]
+    places = counts.flatten().nonzero()[:, 0]  # once, as searching a large mask is slow
+    pred, truth = whole.take(places).clamp(min=1e-9), scored.truth.take(places)
     scale = float(np.median(truth.cpu().numpy()) / np.median(pred.cpu().numpy()))
-    aligned = _errors(scored.protocol.clamp(pred * scale), truth) | {"scale": scale}
+    scaled = scored.protocol.clamp(pred * scale)
+    aligned = _errors(scaled, truth) | {"scale": scale}
     values = _errors(scored.protocol.clamp(pred), truth) | {f"aligned.{k}": v for k, v in aligned.items()}
-    relative = (scored.protocol.clamp(whole * scale) / scored.truth - 1).abs()
-    return zoo.Scores(values, {"aligned error": relative.where(counts, torch.nan)})
+    relative = (scaled / truth - 1).abs()
+    shown = relative.new_full((whole.numel(),), torch.nan).scatter_(0, places, relative)
+    return zoo.Scores(values, {"aligned error": shown.view(whole.shape)})
 
 
 def _errors(pred: Tensor, truth: Tensor) -> dict[str, float]:
