@@ -71,7 +71,7 @@ def resize_picture(picture: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """Antialiased bicubic, as Pillow's but several times as fast. An exported model does the same."""
     if picture.shape[:2] == size:
         return picture
-    planes = torch.from_numpy(np.require(picture, requirements="CW")).movedim(-1, 0)[None]
+    planes = torch.from_numpy(np.require(picture, requirements=("C", "W"))).movedim(-1, 0)[None]
     return interpolate(planes, size, mode="bicubic", antialias=True)[0].movedim(0, -1).contiguous().numpy()
 
 

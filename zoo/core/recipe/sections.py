@@ -29,8 +29,18 @@ from zoo.core.registry import NET_KINDS, Registry
 from zoo.core.yaml_file import Tree
 
 STAGE_KEYS = ("streams", "losses", "optimizer", "schedule", "select", *own_keys(Stage))
-FIELDS = ("image", "plain", "depth", "valid", "visible", "warp", "intrinsics", "motion", "offsets")
-FIELDS += ("depth_factor",)
+FIELDS = (
+    "image",
+    "plain",
+    "depth",
+    "valid",
+    "visible",
+    "warp",
+    "intrinsics",
+    "motion",
+    "offsets",
+    "depth_factor",
+)
 LOG_KEYS = ("step", "stage", "lr", "loss", "images_per_second", "gradient", "selection")
 ONLY_STAGE = "train"
 DEFAULT_METRIC = "depth_errors"
