@@ -61,9 +61,10 @@ class Draft:
         return {name: stages[name]["schedule"]["steps"] for name in ([ADAPT] if self.earlier else stages)}
 
     def text(self, lengths: Lengths, comments: Iterable[str] = (), *, overridden: bool = True) -> str:
-        tree = reduce(extend, self.overrides if overridden else (), as_tree(self._content(lengths)))
-        for override in self.overrides if overridden else ():
-            _pass_on_deletions(tree, override, self.inherited())
+        overrides, inherited = self.overrides if overridden else (), self.inherited()
+        tree = reduce(extend, overrides, as_tree(self._content(lengths)))
+        for override in overrides:
+            _pass_on_deletions(tree, override, inherited)
         lines = (line for comment in comments for line in textwrap.wrap(_printable(comment), 116))
         return "".join(f"# {line}\n" for line in lines) + dump_yaml(json.loads(json.dumps(tree)))
 

@@ -167,12 +167,9 @@ class _CameraFile:
         raise self._error(key, f"{focal:g} pixels implies a field of view of {fov:.1f} degrees. {advice}")
 
     def _check_shape(self, camera: Camera, height: int, width: int) -> None:
-        def has_shape(across: int, down: int) -> bool:
-            return math.isclose(camera.width / camera.height, across / down, rel_tol=ASPECT_TOLERANCE)
-
-        if has_shape(width, height):
+        if same_aspect(camera.width / camera.height, width / height):
             return
-        if has_shape(height, width):
+        if same_aspect(camera.width / camera.height, height / width):
             advice = "Pictures are turned upright first: swap width with height, fx with fy and cx with cy."
         else:
             advice = "A crop and a stretch need different intrinsics: give them for the pictures' own size."
@@ -185,3 +182,7 @@ class _CameraFile:
 
     def _error(self, key: str, message: str) -> ZooError:
         return ZooError(str(Problem(self.tree.where(key), key, message)))
+
+
+def same_aspect(one: float, other: float) -> bool:
+    return math.isclose(one, other, rel_tol=ASPECT_TOLERANCE)

@@ -1,6 +1,5 @@
 """The sequences of a user's own folder: pictures or a video, with a camera, depth and poses."""
 
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -11,11 +10,11 @@ import numpy as np
 
 import zoo
 from zoo.core.data.camera_file import (
-    ASPECT_TOLERANCE,
     CAMERA_FILE,
     WAYS_TO_GIVE,
     choose_lens,
     find_depth_scale,
+    same_aspect,
 )
 from zoo.core.data.depth_file import DEPTH_SUFFIXES, SCALE_ADVICE, read_depth
 from zoo.core.data.pictures import Size, is_picture, natural_key, picture_size, read_picture
@@ -180,7 +179,7 @@ def _rough_shape(file: Path) -> float:
 def require_shape(file: Path, picture: np.ndarray, camera: zoo.Camera) -> None:
     """A portrait photo among landscape ones would be trained on with the wrong intrinsics."""
     height, width = picture.shape[:2]
-    if not math.isclose(width / height, camera.width / camera.height, rel_tol=ASPECT_TOLERANCE):
+    if not same_aspect(width / height, camera.width / camera.height):
         shape = f"{camera.width}x{camera.height}"
         raise UnreadableFile(
             file, f"it has another shape than the camera's {shape}. Give it a folder of its own"
@@ -202,8 +201,7 @@ def _read_upright(
     except UnreadableFile:  # the picture's fault, which must not be cached as the label's
         return depth
     rows, columns = depth.shape
-    has_shape = partial(math.isclose, columns / rows, rel_tol=ASPECT_TOLERANCE)
-    if has_shape(height / width) and not has_shape(width / height):
+    if same_aspect(columns / rows, height / width) and not same_aspect(columns / rows, width / height):
         raise zoo.ZooError(
             f"{file} is {columns}x{rows}, but its picture is {width}x{height} once upright. Turn it likewise."
         )

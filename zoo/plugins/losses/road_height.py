@@ -9,7 +9,7 @@ import zoo
 from zoo.core.geometry import invert_affine, transform_pixels
 from zoo.plugins._ranges import require_positive
 from zoo.plugins.losses._comparing import masked_mean
-from zoo.plugins.nets._pairs import harmonic_mean
+from zoo.plugins.nets._pairs import scale_of
 
 # The lane on level ground, in camera heights. Anything nearer may be the car's own bonnet.
 NEAREST, FARTHEST, ASIDE = 3.75, 9, 0.9
@@ -32,8 +32,7 @@ def road_height(depth: Tensor, intrinsics: Tensor, depth_factor: Tensor, metres:
     plane = _lane_plane(depth.detach(), intrinsics)
     height = (plane.square().sum(1) + 1e-12).rsqrt()
     is_level = plane[:, 1] * height > math.cos(MOST_TILT)
-    unit = harmonic_mean(depth)[:, 0]
-    error = (height * (unit / unit.detach()) / (metres * depth_factor)).log().abs()
+    error = (height * scale_of(depth)[:, 0] / (metres * depth_factor)).log().abs()
     return masked_mean(error, is_level & (error < MOST_ERROR))
 
 

@@ -39,3 +39,9 @@ def in_order(own: Tensor, other: Tensor, offsets: Tensor) -> Tensor:
 def harmonic_mean(depth: Tensor) -> Tensor:
     """`[B, 1, H, W]` to `[B, 1]`. The natural unit of a translation, as parallax follows inverse depth."""
     return 1 / (1 / depth).mean((1, 2, 3))[:, None]
+
+
+def scale_of(depth: Tensor) -> Tensor:
+    """`[B, 1]` ones that grow with each picture's overall scale, to give a fitted length that gradient."""
+    unit = harmonic_mean(depth)
+    return unit / unit.detach()

@@ -6,7 +6,7 @@ from torch import Tensor
 import zoo
 from zoo.core.geometry import rigid
 from zoo.plugins._pose_fit import fit_motion
-from zoo.plugins.nets._pairs import harmonic_mean
+from zoo.plugins.nets._pairs import scale_of
 
 
 def direct_alignment(
@@ -23,8 +23,7 @@ def direct_alignment(
     depth = depth.float()
     with torch.no_grad(), torch.autocast("cuda" if plain.is_cuda else "cpu", enabled=False):
         motion = fit_motion(reference.float(), plain.float(), depth, intrinsics.float())
-    unit = harmonic_mean(depth)
-    return {"motion": rigid(motion[:, :3, :3], motion[:, :3, 3] * (unit / unit.detach()))}
+    return {"motion": rigid(motion[:, :3, :3], motion[:, :3, 3] * scale_of(depth))}
 
 
 @zoo.hookimpl
