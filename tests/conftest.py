@@ -8,6 +8,8 @@ import zoo
 from tests import tiny
 
 torch.set_num_threads(1)  # the tensors are tiny, and waiting threads crawl on a busy machine
+# Child processes too: the thread count sets the order of sums, and tests compare weights bit for bit.
+os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1")
 
 
 @pytest.fixture(autouse=True)

@@ -51,7 +51,7 @@ def test_the_readme(tmp_path, command, monkeypatch):
         "zoo run recipes/": "--steps 1 data.size=[32,64]",
         "zoo run crossadapt": f"{tiny} metrics.photometric=null",
         "zoo sweep": f"{tiny} --seeds 1 --row FDA",
-        "make": "--dry-run",
+        "make": "--dry-run --no-print-directory",
     }
     printed = {}
     for line in "".join(blocks("README.md", "sh")).splitlines():
