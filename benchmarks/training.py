@@ -41,7 +41,7 @@ def cases(folder: Path) -> dict[str, tuple[str, list[str]]]:
         "crossadapt": ("crossadapt_1to3", [data(3), *batches(usual, *both)]),
         "consistency": (
             "consistency_vkitti_kitti",
-            [data(1), *(["stages.adapt.precision=auto"] if ON_GPU else smaller)],
+            [data(1), "stages.adapt.precision=auto", *smaller * (not ON_GPU)],
         ),
         "vit": (
             "adapt_vkitti_kitti",

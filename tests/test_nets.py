@@ -5,7 +5,8 @@ from safetensors.torch import save_file
 from torch import nn
 
 import zoo
-from zoo.plugins._layers import Conv, LogDepthHead, aligned_convolution, double, expanded
+from zoo.core.graph.step import _split
+from zoo.plugins._layers import Conv, LogDepthHead, aligned_convolution, double, elu, expanded
 from zoo.plugins.backbones.t2net import T2NetEncoder
 from zoo.plugins.backbones.timm import Timm
 from zoo.plugins.decoders.monodepth import Monodepth
@@ -97,6 +98,15 @@ def test_channel_alignment_changes_no_result(conv):
     torch.testing.assert_close(aligned_convolution(conv, x), conv(x))
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
+def test_the_cpus_elu_is_pytorchs(dtype):
+    x = torch.cat([3 * torch.randn(500), torch.tensor([0, -1e-3, 1e-3, -200, 200])]).to(dtype).requires_grad_()
+    ours, theirs = elu(x), nn.functional.elu(x)
+    torch.testing.assert_close(ours, theirs)
+    slopes = [torch.autograd.grad(y.sum(), x)[0] for y in (ours, theirs)]
+    torch.testing.assert_close(*slopes, rtol=0, atol=torch.finfo(dtype).eps)
+
+
 def test_doubling_is_nearest_neighbour():
     x = torch.randn(2, 3, 4, 5)
     assert torch.equal(double(x, (7, 10)), expanded(x)[..., :7, :])  # the CPU's form and CUDA's
@@ -110,6 +120,15 @@ def test_t2net_has_the_authors_size(shared, expected):
         nets = nn.ModuleList([T2NetEncoder(), T2NetDecoder(zoo.Setup((192, 640), inputs))])
     assert count_parameters(nets) == expected
     assert len(list(nets.parameters())) == 78 + (not shared)
+
+
+def test_an_unread_stream_leaves_the_gradient_channels_last():
+    joined = torch.randn(5, 4, 3, 2).contiguous(memory_format=torch.channels_last).requires_grad_()
+    read, unread = _split(joined, [2, 3])
+    assert torch.equal(read, joined[:2]) and torch.equal(unread, joined[2:])
+    (gradient,) = torch.autograd.grad(read.square().sum(), joined)
+    assert gradient.is_contiguous(memory_format=torch.channels_last)
+    assert torch.equal(gradient, torch.cat([2 * read, 0 * unread]))
 
 
 def test_t2net_decoder_trains_the_encoders_slope():

@@ -1,7 +1,7 @@
 """Layers that the built-in nets share, each written in the form that runs fastest."""
 
 import math
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import torch
 from torch import Tensor, nn
@@ -104,8 +104,22 @@ def expanded(x: Tensor) -> Tensor:
 
 
 def elu(x: Tensor) -> Tensor:
-    """PyTorch's CPU kernel for bf16 is not vectorised."""
-    return functional.elu(x.float()).to(x.dtype) if x.is_cpu else functional.elu(x)
+    return _EluByExp.apply(x) if x.is_cpu and not torch.compiler.is_compiling() else functional.elu(x)
+
+
+class _EluByExp(torch.autograd.Function):
+    """PyTorch's own ELU calls expm1, which takes a CPU five times as long as exp."""
+
+    @staticmethod
+    def forward(context: Any, x: Tensor) -> Tensor:
+        below = x.clamp(max=0).to(torch.promote_types(x.dtype, torch.float32)).exp_().sub_(1)
+        result = below.to(x.dtype).clamp_(min=x)
+        context.save_for_backward(result)
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> Tensor:
+        return torch.addcmul(gradient, gradient, context.saved_tensors[0].clamp(max=0))
 
 
 def crop(x: Tensor, size: Size) -> Tensor:

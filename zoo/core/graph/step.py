@@ -1,7 +1,7 @@
 """One training step as one module: it follows a plan from loaded frames to the total loss."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -167,7 +167,7 @@ class Step(nn.Module):
         for stream in call.wiring:
             values.outputs[stream, call.net] = {}
         for name, output in outputs.items():
-            pieces = [tensor.split(counts) for tensor in as_list(output)]
+            pieces = [_split(tensor, counts) for tensor in as_list(output)]
             for index, stream in enumerate(call.wiring):
                 own = [piece[index].unflatten(0, leads[index]) for piece in pieces]
                 values.outputs[stream, call.net][name] = own[0] if isinstance(output, Tensor) else own
@@ -186,3 +186,12 @@ def _folded(value: Value, own: tuple[int, ...], lead: tuple[int, ...]) -> Value:
 def _join(tensors: tuple[Tensor, ...], memory_format: torch.memory_format) -> Tensor:
     joined = torch.cat(tensors) if len(tensors) > 1 else tensors[0]
     return joined.contiguous(memory_format=memory_format) if joined.dim() == 4 else joined
+
+
+def _split(joined: Tensor, counts: list[int]) -> Sequence[Tensor]:
+    """In memory's order. Otherwise one unread piece would turn the whole gradient channels-first."""
+    if len(counts) == 1:
+        return [joined]
+    if joined.dim() == 4 and joined.stride(1) == 1:
+        return [piece.movedim(-1, 1) for piece in joined.movedim(1, -1).split(counts)]
+    return joined.split(counts)
