@@ -139,6 +139,11 @@ def test_uavid_spacing_and_camera(tmp_path):
     assert (clip.stride, clip.samples[1], clip.camera.fov) == (6, 3, pytest.approx(90))
 
 
+def test_uavid_is_seen_from_the_air(tmp_path):
+    trees.write_uavid(tmp_path)
+    assert find(Uavid("china"), tmp_path).from_the_air
+
+
 def test_uavid_stills_are_not_enough(tmp_path):
     trees.save(tmp_path / "uavid_train/seq2/Images/000000.png", trees.picture(0, trees.AERIAL))
     with pytest.raises(zoo.MissingData, match="videos are needed"):

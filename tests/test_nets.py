@@ -100,7 +100,11 @@ def test_channel_alignment_changes_no_result(conv):
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.bfloat16])
 def test_the_cpus_elu_is_pytorchs(dtype):
-    x = torch.cat([3 * torch.randn(500), torch.tensor([0, -1e-3, 1e-3, -200, 200])]).to(dtype).requires_grad_()
+    x = (
+        torch.cat([3 * torch.randn(500), torch.tensor([0, -1e-3, 1e-3, -200, 200])])
+        .to(dtype)
+        .requires_grad_()
+    )
     ours, theirs = elu(x), nn.functional.elu(x)
     torch.testing.assert_close(ours, theirs)
     slopes = [torch.autograd.grad(y.sum(), x)[0] for y in (ours, theirs)]

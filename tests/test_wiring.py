@@ -17,6 +17,10 @@ TEACHERS = """\
 nets: {own: {copy_of: teacher, per_target: true}}
 losses: {own: {use: l1, pred: source.own.depths, truth: source.depth}}
 """
+TRAVELLED = """\
+losses:
+  far: {use: distance_travelled, motion: nearby.pose.motion, true_motion: nearby.motion}
+"""
 
 
 def updater_of(recipe, *overrides):
@@ -104,8 +108,16 @@ def test_a_relative_model_stays_relative_until_it_meets_labels(tmp_path):
     renamed = next((run / "checkpoints").iterdir()).rename(tmp_path / "kept.safetensors")
     unlabelled = "losses: {supervised: null, adversarial: null, imitation: {teacher: target.teacher.depths, "
     unlabelled += "student: target.student.depths}}\nscale: auto\n"
-    assert not zoo.load(train(tmp_path / "second", unlabelled, f"init={renamed}", steps=1)).metric
-    assert zoo.load(train(tmp_path / "third", "scale: auto", f"init={renamed}", steps=1)).metric
+    on_streets = f"init={renamed}", "data.targets.air=null"
+    assert not zoo.load(train(tmp_path / "second", unlabelled, *on_streets, steps=1)).metric
+    assert zoo.load(train(tmp_path / "third", "scale: auto", *on_streets, steps=1)).metric
+
+
+@pytest.mark.parametrize(
+    ("text", "metric"), [("", False), ("data: {source: {kind: aerial}}", True), (TRAVELLED, True)]
+)
+def test_views_from_the_air_get_metres_only_from_the_air(tmp_path, text, metric):
+    assert zoo.load(train(tmp_path, text, "scale=auto", steps=1)).metric == metric
 
 
 def test_labels_and_distances_through_another_lens_are_brought_to_the_models_own(tmp_path):

@@ -44,6 +44,7 @@ streams: {{source: {{batch: 2}}, target: {{batch: 2}}}}
 losses: {{adversarial: {{width: 4}}}}
 schedule: {{steps: 4}}
 log_every: 2
+scale: metric
 """
 
 

@@ -60,6 +60,7 @@ class Clip(ABC):
 class Found:
     clips: Sequence[Clip]
     notes: Sequence[str] = field(default=())  # for the user: how much of a split was found, what was skipped
+    from_the_air: bool = False  # labels from the ground do not give such views their metres
 
 
 class Dataset(ABC):

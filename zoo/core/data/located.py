@@ -24,6 +24,7 @@ class Located:
     version: int
     clips: Sequence[Clip]
     notes: Sequence[str]
+    from_the_air: bool
 
     def samples(self) -> Iterator[Frame]:
         return ((index, frame) for index, clip in enumerate(self.clips) for frame in clip.samples)
@@ -74,7 +75,9 @@ def locate_all(
             found = dataset.find(context)
             if not any(clip.samples for clip in found.clips):
                 raise ZooError(" ".join(["It has no samples.", *found.notes]))
-            located[name] = Located(name, spec, context.size, dataset.version, found.clips, found.notes)
+            located[name] = Located(
+                name, spec, context.size, dataset.version, found.clips, found.notes, found.from_the_air
+            )
         except ZooError as error:
             missing |= isinstance(error, MissingData)
             failures.setdefault(str(error), []).append(name)

@@ -61,8 +61,11 @@ class RunData:
         """The camera that the training labels were seen through."""
         return self.labelled[-1].typical_camera()
 
-    def gives_metres(self) -> bool:
-        return any(store.with_labels or "motion" in store.fields for store in self.trained_on)
+    def gives_metres(self, starts_metric: bool) -> bool:
+        """Views from the air come out several times too near without labels or poses of their own."""
+        aerial = [store for store in self.trained_on if store.data.from_the_air]
+        measured = any(store.with_labels or "motion" in store.fields for store in aerial or self.trained_on)
+        return measured or (starts_metric and not aerial)
 
     @cached_property
     def seen_tests(self) -> dict[str, str]:

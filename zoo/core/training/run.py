@@ -131,9 +131,7 @@ class Run:
             metric = self.checkpoint.get("unit", "metres") == "metres"
         else:
             camera, metric = (self.data.camera(), True) if self.data.labelled else earlier_scale(recipe)
-            metric = (
-                (metric or self.data.gives_metres()) if recipe.scale == "auto" else recipe.scale == "metric"
-            )
+            metric = self.data.gives_metres(metric) if recipe.scale == "auto" else recipe.scale == "metric"
         nets, scaling = dict(self.nets), recipe.focal_scaling
         return Predictor(
             recipe.predict, recipe.nets, nets, setups, camera, scaling, self.device, metric=metric

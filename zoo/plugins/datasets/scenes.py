@@ -75,7 +75,7 @@ class Scenes(zoo.Dataset):
                 self.pitch,
             )
             clips.append(SceneClip(title, brief, camera))
-        return zoo.Found(clips)
+        return zoo.Found(clips, from_the_air=self.kind == "aerial")
 
     def stand_in(self, held_out: bool) -> dict[str, Any]:
         budget = HELD_OUT_FRAMES if held_out else STAND_IN_FRAMES

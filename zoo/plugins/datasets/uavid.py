@@ -100,7 +100,7 @@ class Uavid(zoo.Dataset):
             f"{count_samples(clips):,} samples, with neighbours {strides} video frames apart",
             f"intrinsics: {self.camera or 'an outside estimate, as UAVid publishes none'}",
         ]
-        return zoo.Found(clips, notes + skipped)
+        return zoo.Found(clips, notes + skipped, from_the_air=True)
 
     def stand_in(self, held_out: bool) -> Mapping[str, Any]:
         return scenes_for(f"uavid_{self.region}", held_out)
