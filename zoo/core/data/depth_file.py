@@ -29,7 +29,7 @@ def read_depth(path: Path, scale: float | None = None) -> np.ndarray:
 
 def known_metres(depth: np.ndarray) -> np.ndarray:
     """Float32, with every way of saying "unknown" turned into 0."""
-    return np.where(depth > 0, depth, 0).astype(np.float32)
+    return np.fmax(depth, 0).astype(np.float32, copy=False)
 
 
 def _read_png(path: Path) -> np.ndarray:
