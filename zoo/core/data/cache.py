@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from zoo.core.data.dataset import Clip
 from zoo.core.data.depth_file import known_metres
 from zoo.core.data.located import Frame, Located
 from zoo.core.data.pictures import resize_depth, resize_picture
+from zoo.core.data.reader import Reader
 from zoo.core.errors import UnreadableFile, ZooError
 from zoo.core.recipe.resolved import use_entry
 
@@ -108,14 +110,16 @@ class _Builder:
         self.file, self.start = file, np.lib.format.open_memmap(file, "w+", dtype, shape).offset
         self.digests = [""] * len(frames)
         task, done = f"Caching {self.data.name} {'labels' if self.labels else 'frames'}", 0
-        pool = ThreadPoolExecutor(torch.get_num_threads())
-        try:
-            for count in pool.map(self._fill, self._chunks(frames)):
-                done += count
-                on_progress(task, done, len(frames))
-        finally:
-            self.stopped = True
-            pool.shutdown(cancel_futures=True)
+        workers, computed = torch.get_num_threads(), sum(self.data.clips[i].computed for i, _ in frames)
+        with Reader(workers, computed) as reader:
+            pool = ThreadPoolExecutor(workers)
+            try:
+                for count in pool.map(partial(self._fill, reader), self._chunks(frames)):
+                    done += count
+                    on_progress(task, done, len(frames))
+            finally:
+                self.stopped = True
+                pool.shutdown(cancel_futures=True)
         with file.open("rb+") as written:
             os.fsync(written.fileno())
         return {"unreadable": self.unreadable, "farthest": max(self.farthest), "digests": self.digests}
@@ -128,13 +132,12 @@ class _Builder:
                 yield clip, row + start, numbers[start : start + clip.chunk]
             row += len(numbers)
 
-    def _fill(self, chunk: tuple[Clip, int, list[int]]) -> int:
+    def _fill(self, reader: Reader, chunk: tuple[Clip, int, list[int]]) -> int:
         clip, first_row, numbers = chunk
         done = 0
         while done < len(numbers) and not self.stopped:
             try:
-                rest = numbers[done:]
-                for native in map(clip.depth, rest) if self.labels else clip.images(rest):
+                for native in reader.read(clip, numbers[done:], labels=self.labels):
                     if self.stopped:
                         break
                     self._write(first_row + done, fitted(self.data, native, labels=self.labels))

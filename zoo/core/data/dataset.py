@@ -30,6 +30,7 @@ class Clip(ABC):
     labelled: Sequence[int] = ()  # those that have depth
     stride: int = 1  # 0 for pictures that are not a sequence
     chunk: int = 16  # frames for one call of `images`; large where seeking is costly
+    computed: bool = False  # drawn in Python, not decoded: it may be pickled and read in other processes
 
     @abstractmethod
     def images(self, frames: Sequence[int]) -> Iterator[np.ndarray]:

@@ -29,6 +29,7 @@ def _world(brief: Brief) -> World:
 
 class SceneClip(Clip):
     camera: Camera
+    computed = True
 
     def __init__(self, title: str, brief: Brief, camera: Camera) -> None:
         self.title, self.brief, self.camera = title, brief, camera
