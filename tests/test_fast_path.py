@@ -1,10 +1,14 @@
-"""The compiled path gives what the plain one does."""
+"""The fast paths give what the plain one does."""
 
 import pytest
 import torch
 
 import zoo
 from tests import tiny
+from tests.runs import plugin
+from zoo.core.checked import check_recipe
+from zoo.core.training.run import Run
+from zoo.core.training.team import Team
 
 DEVICES = [
     pytest.param("cpu", marks=pytest.mark.slow),
@@ -57,3 +61,28 @@ def test_a_short_fast_run_reaches_the_plain_runs_score(device, tmp_path):
     )
     assert plain < 0.75 * start
     assert fast == pytest.approx(plain, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("code", "registration", "text", "repeatable"),
+    [
+        ("def own(x: Tensor): return x.mean()", "loss(own)", "", True),
+        (
+            "def own(x: Tensor): return x.mean()",
+            "loss(own)",
+            "losses: {own: {use: own, x: source.teacher.depth}}",
+            False,
+        ),
+        ("def own(batch): return batch", "augmentation(own)", "streams: {source: {augment: [own]}}", False),
+        (
+            "def own(parameters, lr=1.0): return torch.optim.SGD(parameters, lr)",
+            "optimizer(own)",
+            "optimizer: {groups: {pose: {use: own}}}",
+            False,
+        ),
+    ],
+)
+def test_a_stage_with_a_users_plugin_is_never_recorded(tmp_path, code, registration, text, repeatable):
+    checked = check_recipe(tiny.write(tmp_path, plugin(tmp_path, code, registration) + text))
+    updater, _ = Run(checked, Team(tiny.CPU), 1).updater(0)
+    assert updater.is_repeatable() == repeatable

@@ -40,6 +40,14 @@ def test_motions_are_rigid_and_undone_by_their_inverses(draw):
     close(g.compose(motion, g.invert_rigid(motion)), torch.eye(4).expand(5, 4, 4), atol=1e-4, rtol=0)
 
 
+def test_normal_equations_are_solved_whatever_the_scale_of_each_unknown(draw):
+    count = draw.randint(1, 6)
+    scales = 10 ** (6 * torch.rand(5, count, 1) - 2)
+    jacobian, errors = scales * torch.randn(5, count, 40), torch.randn(5, 40, 1)
+    expected = torch.linalg.lstsq(jacobian.mT.double(), errors.double()).solution.float()
+    close(scales * g.solve_normal(jacobian @ jacobian.mT, jacobian @ errors), scales * expected)
+
+
 def test_a_warp_reads_where_the_point_projects_whatever_the_unit_of_length(draw):
     camera = any_camera(draw)
     matrix, pixels = torch.from_numpy(camera.matrix), pixel_positions(camera)

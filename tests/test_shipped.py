@@ -3,6 +3,7 @@
 import math
 
 import pytest
+import torch
 
 import zoo
 from tests import tiny, trees
@@ -12,6 +13,7 @@ from zoo.core.recipe.files import SHIPPED, parse_overrides, shipped_recipes
 SMALL_CONSISTENCY = [*tiny.CONSISTENCY[1:3], "data.size=[96,128]", "stages.pretrain.streams.source.batch=2"]
 SMALL_CONSISTENCY += ["nets.encoder.width=8", "nets.decoder.width=8"]
 TINY_ENCODER = "nets.encoder={use: timm, model: test_resnet, pretrained: false}"
+METHODS = [name for name in shipped_recipes() if name.startswith("methods/")]
 ADAPT_PARTS = ["rooms photos", "street video road", "aerial tracked", "street photos video tracked cpu"]
 
 
@@ -27,8 +29,15 @@ def stages_of(run):
     return list(dict.fromkeys(record["stage"] for record in tiny.log_of(run)))
 
 
-def train_tiny(recipe, folder):
-    """Two steps a stage, under the recipe's own demo block, with tiny backbones and two tiny targets."""
+def joined(parts, folder):
+    listed = ", ".join(f"adapt/{part}" for part in ["base", *parts.split()])
+    (folder / "parts.yaml").write_text(f"extends: [{listed}]")
+    return folder / "parts.yaml"
+
+
+def train_tiny(recipe, folder, *more, steps=2):
+    """A few steps a stage, under the recipe's own demo block, with tiny backbones and two tiny targets."""
+    folder.mkdir(exist_ok=True)
     (folder / "data.yaml").write_text(tiny.DATA)
     data = [f"data={folder / 'data.yaml'}"]
     overrides = data + [
@@ -36,7 +45,7 @@ def train_tiny(recipe, folder):
         for name, net in check_recipe(recipe, parse_overrides(data)).recipe.nets.items()
         if "pretrained" in net.use.component.options
     ]
-    metrics = zoo.run(recipe, overrides, demo=True, steps=2, out=folder / "run")
+    metrics = zoo.run(recipe, [*overrides, *more], demo=True, steps=steps, out=folder / "run")
     stages = check_recipe(folder / "run/recipe.yaml").recipe.stages
     assert stages_of(folder / "run") == [stage.name for stage in stages if not stage.online]
     assert 0 < metrics["test"]["game"]["aligned"]["abs_rel"] < math.inf
@@ -60,9 +69,22 @@ def test_every_recipe_trains(name, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("parts", ADAPT_PARTS)
 def test_the_parts_of_zoo_adapt_train_together(parts, tmp_path):
-    listed = ", ".join(f"adapt/{part}" for part in ["base", *parts.split()])
-    (tmp_path / "parts.yaml").write_text(f"extends: [{listed}]")
-    train_tiny(tmp_path / "parts.yaml", tmp_path)
+    train_tiny(joined(parts, tmp_path), tmp_path)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+@pytest.mark.parametrize("name", [*METHODS, "consistency_vkitti_kitti", *ADAPT_PARTS[:3]])
+def test_a_replayed_run_follows_the_plain_one(name, tmp_path, monkeypatch):
+    replays, replay = [], torch.cuda.CUDAGraph.replay
+    monkeypatch.setattr(torch.cuda.CUDAGraph, "replay", lambda graph: replays.append(replay(graph)))
+    recipe, curves = joined(name, tmp_path) if name in ADAPT_PARTS else name, []
+    for setting in ("false", "replay"):
+        train_tiny(recipe, tmp_path / setting, f"compile={setting}", "log_every=1", "precision=fp32", steps=8)
+        log = tiny.log_of(tmp_path / setting / "run")
+        assert len(replays) >= len(log) / 2 if setting == "replay" else not replays
+        curves.append([record["loss"] for record in log])
+    assert curves[1] == pytest.approx(curves[0], rel=0.03)
 
 
 def test_no_part_of_zoo_adapt_goes_untried():

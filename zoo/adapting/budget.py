@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from zoo.adapting.targets import Target
 from zoo.core.checked import Checked, check_recipe
 from zoo.core.data.dataset import Clip, DataContext
 from zoo.core.data.pictures import resize_picture
+from zoo.core.data.reader import Reader
 from zoo.core.errors import ZooError
 from zoo.core.graph.dry_run import blank_batches
 from zoo.core.hardware import convolutions, describe_device, keep_freed_memory, repays_compiling
@@ -129,7 +130,10 @@ def measure(checked: Checked, targets: Sequence[Target], device: torch.device, s
     step = {stage.name: _time_step(checked, stage, nets, device) for stage in recipe.stages}
     context, threads = DataContext(recipe.data.root, recipe.data.size), torch.get_num_threads()
     source = recipe.data.source.use.build().find(context).clips
-    clip = REBUILDING * _time_each(_render, source[: 4 * threads])
+    with Reader(threads, SOURCE_CLIPS[1]) as reader:
+        render = partial(_render, reader)
+        _time_each(render, source[: threads + 1])  # starts the workers
+        clip = REBUILDING * _time_each(render, source[-4 * threads :])
     frames = [
         (own, frame)
         for target in targets
@@ -164,6 +168,8 @@ def _time_step(
     blanks = blank_batches(step.plan, checked.recipe.data.size, device)
     batches = {stream: dict(loaded) for stream, loaded in blanks.items()}
     update, count = Updater(checked, stage, step, nets, batches), TIMED_STEPS[device.type]
+    if checked.recipe.compile is not True:
+        update.speed_up(count, stage.accumulate)
 
     def ends() -> Iterator[float]:
         for index in range(1 + count):  # the first step also tunes kernels and allocates
@@ -174,8 +180,8 @@ def _time_step(
         return stage.accumulate * statistics.median(b - a for a, b in itertools.pairwise(ends()))
 
 
-def _render(clip: Clip) -> object:
-    return list(clip.images(clip.frames)), [clip.depth(frame) for frame in clip.labelled]
+def _render(reader: Reader, clip: Clip) -> object:
+    return [list(reader.read(clip, clip.frames, labels=labels)) for labels in (False, True)]
 
 
 def _time_each(work: Callable, items: Sequence) -> float:

@@ -16,7 +16,7 @@ from zoo.benchmarking.plain import decoded_batches, make_plain
 from zoo.core.checked import Checked, check_named
 from zoo.core.data.feed import Batches
 from zoo.core.errors import ZooError
-from zoo.core.hardware import choose_device, keep_freed_memory, repays_compiling
+from zoo.core.hardware import choose_device, keep_freed_memory
 from zoo.core.training.meter import Meter
 from zoo.core.training.run import Run
 from zoo.core.training.stage import count_steps
@@ -54,16 +54,17 @@ class Trial:
         idle, team = _memory(device), Team(device)
         updater, feed = Run(checked, team, 1).updater(self.stage)
         length = count_steps(checked, updater.stage, feed.supplies, feed.shards)
-        compiled = not self.plain and repays_compiling(checked.recipe.compile, device, length)
-        if compiled:
-            updater.compile(feed.shards)
         if self.plain:
             make_plain(updater.step)
-        turns = len(checked.recipe.data.targets) if updater.copies else 1
+        else:
+            updater.speed_up(length, feed.shards)
+        turns = len(checked.recipe.data.targets) if updater.copies or device.type == "cuda" else 1
         planned = range(WARM_UP * turns + self.steps + PROFILED_STEPS + 64)  # loading never winds down
         loop = _Loop(updater, decoded_batches(feed, planned) if self.plain else feed.batches(planned), team)
         loop.run(1)
         start_up = time.time() - launched
+        if device.type == "cuda":  # tuning has borrowed whatever memory was free, and can do without
+            torch.cuda.reset_peak_memory_stats(device)
         loop.run(WARM_UP * turns - 1)
         seconds, waited = loop.run(self.steps)
         images = feed.shards * sum(supply.batch for supply in feed.supplies.values())
@@ -74,7 +75,7 @@ class Trial:
             "peak_memory_gb": round((_memory(device) - idle) / 1e9, 3),
             "start_up_seconds": round(start_up, 1),
             "precision": "bf16" if updater.step.bf16 else "fp32",
-            "compiled": compiled,
+            "compiled": updater.forward is not updater.step,
         }
         if self.profile:
             with torch.profiler.profile(record_shapes=True) as profiler:

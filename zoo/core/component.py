@@ -43,6 +43,10 @@ class Component:
     def summary(self) -> str:
         return " ".join(self.doc.partition("\n\n")[0].split())
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.target.__module__.startswith("zoo.")
+
     @cached_property
     def inputs(self) -> dict[str, Input]:
         if self.kind not in WIRED_KINDS:

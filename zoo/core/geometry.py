@@ -36,6 +36,18 @@ def invert_affine(matrix: Tensor) -> Tensor:
     return matrix_of([[d * k, -b * k, (b * y - d * x) * k], [-c * k, a * k, (c * x - a * y) * k], [0, 0, 1]])
 
 
+def solve_normal(normal: Tensor, right: Tensor) -> Tensor:
+    """`[N, K, 1]` from small positive definite `[N, K, K]` systems, by Gauss-Jordan elimination.
+
+    Not every solver behind `torch.linalg` can be recorded in a CUDA graph.
+    """
+    rows = torch.cat([normal, right], -1)
+    for index, own in enumerate(torch.eye(normal.shape[-1], dtype=torch.bool, device=normal.device)):
+        pivot = rows[:, index, None] / rows[:, index, index, None, None]
+        rows = pivot.where(own[:, None], rows - rows[..., index, None] * pivot)
+    return rows[..., -1:]
+
+
 def resizing_warp(new: Sequence[int], old: Sequence[int], like: Tensor) -> Tensor:
     """The map from pixels at the `old` height and width to those at the `new`, shaped like `[..., 3, 3]`."""
     y, x = new[0] / old[0], new[1] / old[1]

@@ -39,9 +39,9 @@ def training_layout(device: torch.device, *, bf16: bool) -> torch.memory_format:
     return torch.channels_last if bf16 or device.type == "cuda" else torch.contiguous_format
 
 
-def repays_compiling(setting: Literal["auto"] | bool, device: torch.device, steps: int) -> bool:
+def repays_compiling(setting: Literal["auto", "replay"] | bool, device: torch.device, steps: int) -> bool:
     if setting != "auto":
-        return setting
+        return setting is True
     return device.type == "cuda" and steps >= STEPS_THAT_REPAY_COMPILING
 
 

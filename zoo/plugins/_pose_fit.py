@@ -11,6 +11,7 @@ from zoo.core.geometry import (
     resizing_warp,
     rigid,
     rotation_of,
+    solve_normal,
     transform_pixels,
 )
 
@@ -74,4 +75,4 @@ def _step(state: Tensor, points: Tensor, damping: Tensor) -> Tensor:
     weighted = jacobian / error.abs().clamp(min=OUTLIER)[:, None]
     normal = weighted @ jacobian.mT
     normal = normal + torch.diag_embed(normal.diagonal(0, 1, 2) * damping[:, 0] + 1e-6)
-    return -torch.linalg.solve_ex(normal, weighted @ error[..., None]).result[..., 0].nan_to_num(0, 0, 0)
+    return -solve_normal(normal, weighted @ error[..., None])[..., 0].nan_to_num(0, 0, 0)

@@ -56,7 +56,7 @@ class DryStep(Step):
 
     def build(self, use: Use, setup: Setup) -> nn.Module:
         """Only zoo's own components are known to be safe on shapes alone."""
-        if use.component.target.__module__.startswith("zoo.") and not self.findings.bridge_all:
+        if use.component.is_built_in and not self.findings.bridge_all:
             with META:
                 return build_module(use, setup).to(META)
         return Bridged(build_module(use, setup), per_sample=use.component.kind in NET_KINDS)

@@ -160,7 +160,7 @@ class Recipe:
     score_before: str | None = None
     focal_scaling: bool = True
     learned_motion: str | None = None
-    compile: Literal["auto"] | bool = "auto"
+    compile: Literal["auto", "replay"] | bool = "auto"
     max_steps: Count | None = None
     log_every: Annotated[int, Field(ge=1, le=100_000)] = 20
     log_gradients: bool = False

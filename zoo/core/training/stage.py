@@ -11,7 +11,6 @@ from torch import nn
 from zoo.core.checked import Checked
 from zoo.core.data.feed import Feed, Supply
 from zoo.core.graph.plan import Call
-from zoo.core.hardware import repays_compiling
 from zoo.core.recipe.spec import SOURCE, Stage
 from zoo.core.scoring.predictor import Predictor
 from zoo.core.training import collapse
@@ -53,8 +52,7 @@ class StageTrainer:
     ) -> None:
         """To the stage's end, or until a signal. `before` is the number of steps in earlier stages."""
         recipe, feed = self.recipe, self.feed
-        if repays_compiling(recipe.compile, feed.device, self.steps - self.done):
-            self.updater.compile(len(feed.own))
+        self.updater.speed_up(self.steps - self.done, len(feed.own), self.team.size)
         self.updater.share(self.team)
         meter = Meter(feed.shards * sum(supply.batch for supply in feed.supplies.values()), self.team)
         coming, saved = feed.batches(range(self.done, self.steps)), time.monotonic()

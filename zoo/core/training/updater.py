@@ -14,13 +14,14 @@ from zoo.core.data.feed import Batches
 from zoo.core.errors import ZooError
 from zoo.core.graph.per_target import PerTarget, build_for_targets
 from zoo.core.graph.step import Step, build_module
-from zoo.core.hardware import training_layout, uses_bf16
+from zoo.core.hardware import repays_compiling, training_layout, uses_bf16
 from zoo.core.interfaces import Setup
 from zoo.core.recipe.spec import Stage
 from zoo.core.scoring.predictor import place
 from zoo.core.training.batchnorm import batchnorms
 from zoo.core.training.compiled import CompiledStep, Forward
 from zoo.core.training.optimizers import Optimizers
+from zoo.core.training.replayed import ReplayedPasses, Terms
 from zoo.core.training.team import Team
 from zoo.core.training.weights import followers
 
@@ -49,6 +50,7 @@ class Updater:
     ) -> None:
         self.checked, self.stage, self.step = checked, stage, step
         self.forward: Forward = step
+        self.replayed: ReplayedPasses | None = None
         self.copies = [module for module in step.modules() if isinstance(module, PerTarget)]
         self.train_mode()
         if any(map(nn.parameter.is_lazy, step.parameters())):
@@ -60,16 +62,23 @@ class Updater:
         self.after = [update for module in step.modules() if (update := getattr(module, "after_step", None))]
         self.after += followers(checked.recipe, nets, step.plan.nets)
 
-    def compile(self, batches_per_step: int = 1) -> None:
+    def speed_up(self, steps: int, batches_per_step: int = 1, processes: int = 1) -> None:
+        """Compile or record the step, as far as the recipe allows it and `steps` repay it."""
+        setting, device = self.checked.recipe.compile, self.step.progress.device
         # A replayed graph writes its gradients to the same memory each time, so they cannot be summed.
-        whole = not self.checked.findings.habits(self.stage.name)
-        self.forward = CompiledStep(
-            self.step,
-            self.checked.plugins.notice,
-            whole=whole,
-            replay=batches_per_step == 1,
-            graphs=max(map(len, self.copies), default=1),
-        )
+        single, notice = batches_per_step == 1, self.checked.plugins.notice
+        if repays_compiling(setting, device, steps):
+            whole = not self.checked.findings.habits(self.stage.name)
+            graphs = max(map(len, self.copies), default=1)
+            self.forward = CompiledStep(self.step, notice, whole=whole, replay=single, graphs=graphs)
+        elif setting and device.type == "cuda" and single and processes == 1 and self.is_repeatable():
+            self.replayed = ReplayedPasses(self.step, partial(_passes, self.step), notice)
+
+    def is_repeatable(self) -> bool:
+        """Unlike the compiler, a recording cannot tell that a plugin counts or draws numbers in Python."""
+        optimizers = (spec.use.component for spec in self.optimizers.specs.values())
+        unknown = any(stage == self.stage.name for stage, _ in self.checked.findings.bridged)
+        return not unknown and all(optimizer.is_built_in for optimizer in optimizers)
 
     def share(self, team: Team) -> None:
         """Start from the first process's weights, and average gradients over the team from now on."""
@@ -84,17 +93,17 @@ class Updater:
         for layer in batchnorms(self.step.nets.values()) if self.stage.batchnorm == "frozen" else ():
             layer.eval()
 
-    def __call__(self, shards: Sequence[Batches], index: int, steps: int) -> tuple[list[str], Tensor]:
+    def __call__(self, shards: Sequence[Batches], index: int, steps: int) -> Terms:
         """Take step `index` of `steps`. Returns the terms' names, and their values on the device."""
         self.step.progress.fill_(index / steps)
         self._take_turn(index)
         rows, unshared = [], getattr(self.forward, "no_sync", nullcontext)
+        passes = self.replayed or partial(_passes, self.forward, count=len(shards))
         try:
             for batches in shards:
                 with nullcontext() if batches is shards[-1] else unshared():
-                    total, terms = self.forward(batches)
-                    rows.append(torch.stack([*terms.values(), total.detach()]))
-                    (total / len(shards) if len(shards) > 1 else total).backward()
+                    names, values = passes(batches)
+                    rows.append(values)
             self.rate = self.optimizers.step(index, steps)
         except (RuntimeError, MemoryError) as error:
             if isinstance(error, torch.OutOfMemoryError | MemoryError) or "DefaultCPUAllocator" in str(error):
@@ -103,7 +112,7 @@ class Updater:
         with torch.no_grad():
             for update in self.after:
                 update()
-        return [*terms, "loss"], torch.stack(rows).mean(0) if len(rows) > 1 else rows[0]
+        return names, torch.stack(rows).mean(0) if len(rows) > 1 else rows[0]
 
     def _take_turn(self, index: int) -> None:
         for copies in self.copies:
@@ -116,6 +125,14 @@ class Updater:
             f"the step ran out of memory. Halve {' and '.join(batches)}, and set "
             f"{prefix}accumulate={2 * stage.accumulate} to keep the samples in an update. Or lower data.size."
         )
+
+
+def _passes(forward: Forward, batches: Batches, count: int = 1) -> Terms:
+    """Forward and backward on one of a step's `count` batches."""
+    total, terms = forward(batches)
+    values = torch.stack([*terms.values(), total.detach()])
+    (total / count if count > 1 else total).backward()
+    return [*terms, "loss"], values
 
 
 class _Run(nn.Module):

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 import zoo
-from zoo.core.geometry import invert_affine, transform_pixels
+from zoo.core.geometry import invert_affine, solve_normal, transform_pixels
 from zoo.plugins._ranges import require_positive
 from zoo.plugins.losses._comparing import masked_mean
 from zoo.plugins.nets._pairs import scale_of
@@ -46,7 +46,7 @@ def _lane_plane(depth: Tensor, intrinsics: Tensor) -> Tensor:
     for _ in range(ITERATIONS):
         weighted = points * weights
         normal = (weighted[:, :, None] * points[:, None]).sum(-1) + ridge
-        plane = torch.linalg.solve_ex(normal, weighted.sum(-1, keepdim=True)).result
+        plane = solve_normal(normal, weighted.sum(-1, keepdim=True))
         weights = lane / ((plane * points).sum(1, keepdim=True) - 1).abs().clamp(min=OUTLIER)
     return plane[..., 0].nan_to_num(0, 0, 0)
 
