@@ -86,3 +86,12 @@ def test_a_stage_with_a_users_plugin_is_never_recorded(tmp_path, code, registrat
     checked = check_recipe(tiny.write(tmp_path, plugin(tmp_path, code, registration) + text))
     updater, _ = Run(checked, Team(tiny.CPU), 1).updater(0)
     assert updater.is_repeatable() == repeatable
+
+
+def test_a_frozen_net_never_enters_training_mode(tmp_path, monkeypatch):
+    checked = check_recipe(tiny.write(tmp_path, "nets: {encoder: {frozen: true}}"))
+    updater, _ = Run(checked, Team(tiny.CPU), 1).updater(0)
+    modes = []
+    monkeypatch.setattr(updater.step.nets["encoder"], "train", modes.append)
+    updater.train_mode()
+    assert modes == [False]

@@ -40,6 +40,23 @@ def test_processes_render_the_same_cache_as_threads(tmp_path, monkeypatch):
     assert np.array_equal(processes.labels.array, threads.labels.array)
 
 
+class Fatal:
+    """Ends any worker that reads it."""
+
+    computed = True
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+    def depth(self, frame):
+        return frame
+
+
+def test_what_a_worker_cannot_read_is_read_by_its_parent():
+    with reader.Reader(reader.FEWEST_WORKERS, reader.FEWEST_FRAMES) as own:
+        assert [list(own.read(Fatal(), [3, 4], labels=True)) for _ in range(2)] == [[3, 4], [3, 4]]
+
+
 def alive_in(group):
     listed = subprocess.run(["ps", "-A", "-o", "pgid=,stat="], capture_output=True, text=True).stdout
     return sum(own == str(group) and state[0] != "Z" for own, state in map(str.split, listed.splitlines()))

@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Self
 
 import numpy as np
@@ -24,7 +25,9 @@ class Reader:
             # Unlike the standard pools, it neither forks threads nor runs the user's script again.
             from loky import ProcessPoolExecutor
 
-            self.processes = ProcessPoolExecutor(workers, initializer=_serve, initargs=(os.getpid(),))
+            self.processes = ProcessPoolExecutor(
+                workers, initializer=_serve, initargs=(os.getpid(),), env={"PYTHONSAFEPATH": "1"}
+            )
 
     def __enter__(self) -> Self:
         return self
@@ -35,7 +38,9 @@ class Reader:
 
     def read(self, clip: Clip, frames: Sequence[int], *, labels: bool) -> Iterable[np.ndarray]:
         if self.processes and clip.computed:
-            return self.processes.submit(_all, clip, frames, labels).result()
+            # Whatever failed there is done again here, where a fault of the clip's own shows as usual.
+            with suppress(Exception):
+                return self.processes.submit(_all, clip, frames, labels).result()
         return _each(clip, frames, labels)
 
 

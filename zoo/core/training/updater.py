@@ -67,11 +67,13 @@ class Updater:
         setting, device = self.checked.recipe.compile, self.step.progress.device
         # A replayed graph writes its gradients to the same memory each time, so they cannot be summed.
         single, notice = batches_per_step == 1, self.checked.plugins.notice
+        # The extra pass of `log_gradients` could not use a recording's memory, and would need as much again.
+        alone = single and processes == 1 and not self.checked.recipe.log_gradients
         if repays_compiling(setting, device, steps):
             whole = not self.checked.findings.habits(self.stage.name)
             graphs = max(map(len, self.copies), default=1)
             self.forward = CompiledStep(self.step, notice, whole=whole, replay=single, graphs=graphs)
-        elif setting and device.type == "cuda" and single and processes == 1 and self.is_repeatable():
+        elif setting and device.type == "cuda" and alone and self.is_repeatable():
             self.replayed = ReplayedPasses(self.step, partial(_passes, self.step), notice)
 
     def is_repeatable(self) -> bool:
@@ -87,7 +89,9 @@ class Updater:
             self.forward = DistributedDataParallel(_Run(self.step, self.forward), find_unused_parameters=idle)
 
     def train_mode(self) -> None:
-        self.step.train()
+        # Never a frozen net, even briefly: some would drop cached tensors that a CUDA graph still reads.
+        self.step.losses.train()
+        self.step.augmentations.train()
         for name, net in self.step.nets.items():
             net.train(not self.checked.recipe.nets[name].frozen)
         for layer in batchnorms(self.step.nets.values()) if self.stage.batchnorm == "frozen" else ():
