@@ -141,3 +141,10 @@ def test_the_example_loss_trains(command, tmp_path):
     record = tiny.log_of(tmp_path / "run")[-1]
     assert record["coral"] > 0 and "adversarial" not in record
     assert "This was a demo" in command.out
+
+
+def test_a_command_ends_with_its_own_message(tmp_path):
+    recipe = tiny.write(tmp_path, "losses: {supervised: {pred: source.teacher.nothing}}")
+    ended = subprocess.run([sys.executable, "-m", "zoo", "check", recipe], capture_output=True, text=True)
+    assert ended.returncode == 2
+    assert "nothing" in ended.stderr.splitlines()[-1]

@@ -174,6 +174,7 @@ def same(x: Tensor):
         ),
         ("def own(x, y): return (x - y).mean()", "`x` must be annotated `Tensor`"),
         ("def own(x: 'Missing', y: Tensor): return y.mean()", "annotation of `x` must be importable"),
+        ("def own(x: Missing, y: Tensor): return y.mean()", "annotation of `x` must be importable"),
         ("def own(x: Tensor, y: Tensor): return y.mean()", "trains nothing"),
     ],
 )
@@ -186,11 +187,18 @@ def test_a_faulty_loss_is_refused(tmp_path, code, message):
         train(tmp_path, text)
 
 
-def test_a_plugin_may_postpone_annotations_and_import_its_neighbours(tmp_path):
+@pytest.mark.parametrize(
+    "head",
+    [
+        "def own(x: 'Tensor | None') -> 'Unknown'",
+        "def own(x: Tensor) -> Unknown",
+        "type Depth = Tensor\ndef own(x: Depth)",
+        "type Depth = Tensor\ndef own(x: Depth | None)",
+    ],
+)
+def test_a_plugin_may_postpone_annotations_and_import_its_neighbours(tmp_path, head):
     (tmp_path / "beside_mine.py").write_text("HALF = 0.5")
-    code = (
-        "from beside_mine import HALF\ndef own(x: 'Tensor | None') -> 'Unknown': return 0 * x.mean() + HALF"
-    )
+    code = f"from beside_mine import HALF\n{head}: return 0 * x.mean() + HALF"
     run = train(
         tmp_path, plugin(tmp_path, code, "loss(own)") + "losses: {own: {use: own, x: source.teacher.depth}}"
     )

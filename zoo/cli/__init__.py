@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -49,8 +50,15 @@ def _options(
     pass
 
 
+def _leave_quickly() -> None:
+    """Collecting torch's objects would take a second. Triton then lists its own as leaks, to no purpose."""
+    gc.freeze()
+    sys.stderr.flush()
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def main() -> None:
-    atexit.register(gc.freeze)  # collecting torch's objects at exit would only delay it
+    atexit.register(_leave_quickly)
     try:
         app(prog_name="zoo")
     except ZooError as error:

@@ -1,6 +1,7 @@
 """A registered function or class, and what its signature says about it."""
 
 import inspect
+import sys
 import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
@@ -17,6 +18,12 @@ from zoo.core.interfaces import Setup
 WIRED_KINDS = ("backbone", "decoder", "net", "loss")
 # Kinds whose functions are given one subject (a batch, parameters, ...) ahead of their options.
 SUBJECT_KINDS = ("augmentation", "schedule", "optimizer", "metric")
+
+_LENIENT: dict[str, Any] = {}
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    _LENIENT["annotation_format"] = Format.FORWARDREF
 
 
 @dataclass(frozen=True)
@@ -78,29 +85,36 @@ class Component:
 def _parameters(target: Any) -> list[inspect.Parameter]:
     if inspect.isclass(target) and target.__init__ is nn.Module.__init__:
         return []
-    parameters = inspect.signature(target).parameters.values()
+    parameters = inspect.signature(target, **_LENIENT).parameters.values()
     return [_evaluated(p, target) for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
 
 def _evaluated(parameter: inspect.Parameter, target: Any) -> inspect.Parameter:
     """Postponed annotations, one at a time: a return type may well be imported only for type checkers."""
-    if not isinstance(parameter.annotation, str):
-        return parameter
-    function = inspect.unwrap(target.__init__ if inspect.isclass(target) else target)
+    annotation = getattr(parameter.annotation, "__forward_arg__", parameter.annotation)
     try:
-        return parameter.replace(
-            annotation=eval(parameter.annotation, {"Tensor": Tensor} | function.__globals__)
-        )
+        if isinstance(annotation, str):
+            function = inspect.unwrap(target.__init__ if inspect.isclass(target) else target)
+            annotation = eval(annotation, {"Tensor": Tensor} | function.__globals__)
+        return parameter.replace(annotation=_unaliased(annotation))
     except NameError as error:
         raise ZooError(
             f"the annotation of `{parameter.name}` must be importable when zoo runs: {error}"
         ) from error
 
 
+def _unaliased(annotation: Any) -> Any:
+    return _unaliased(annotation.__value__) if isinstance(annotation, typing.TypeAliasType) else annotation
+
+
+def _choices(annotation: Any) -> list[Any]:
+    if typing.get_origin(annotation) not in (typing.Union, types.UnionType):
+        return [annotation]
+    return [choice for part in typing.get_args(annotation) for choice in _choices(_unaliased(part))]
+
+
 def _as_input(parameter: inspect.Parameter) -> Input | None:
-    annotation = parameter.annotation
-    is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
-    choices = typing.get_args(annotation) if is_union else (annotation,)
+    choices = _choices(parameter.annotation)
     takes_list = any(
         typing.get_origin(choice) in (list, Sequence) and typing.get_args(choice) == (Tensor,)
         for choice in choices

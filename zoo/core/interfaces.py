@@ -13,7 +13,7 @@ A module may also define:
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 import torch
 from torch import Tensor, nn
@@ -23,7 +23,7 @@ from zoo.core.batch import Batch
 if TYPE_CHECKING:
     from zoo.core.scoring.scored import Scored, Scores
 
-Shape: TypeAlias = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -70,12 +70,12 @@ class Progress:
         return self.fraction * self.length
 
 
-Net: TypeAlias = type[nn.Module] | Callable[..., Mapping[str, Tensor | list[Tensor]]]
-Backbone: TypeAlias = type[nn.Module]  # forward(image) -> Features
-Decoder: TypeAlias = type[nn.Module]  # forward(features) -> Depths
-Loss: TypeAlias = type[nn.Module] | Callable[..., Tensor | Mapping[str, Tensor]]
-Augmentation: TypeAlias = type[nn.Module] | Callable[..., Batch]  # (Batch, options) -> Batch
-Schedule: TypeAlias = type | Callable[..., float]  # (Progress, options) -> factor on the learning rate
-Optimizer: TypeAlias = Callable[..., torch.optim.Optimizer]  # (parameters, options)
-Metric: TypeAlias = "type | Callable[..., Scores | None]"  # (Scored, options); None where it does not apply
-Scorer: TypeAlias = "Callable[[Scored], Scores | None]"
+type Net = type[nn.Module] | Callable[..., Mapping[str, Tensor | list[Tensor]]]
+type Backbone = type[nn.Module]  # forward(image) -> Features
+type Decoder = type[nn.Module]  # forward(features) -> Depths
+type Loss = type[nn.Module] | Callable[..., Tensor | Mapping[str, Tensor]]
+type Augmentation = type[nn.Module] | Callable[..., Batch]  # (Batch, options) -> Batch
+type Schedule = type | Callable[..., float]  # (Progress, options) -> factor on the learning rate
+type Optimizer = Callable[..., torch.optim.Optimizer]  # (parameters, options)
+type Metric = type | Callable[..., Scores | None]  # (Scored, options); None where it does not apply
+type Scorer = Callable[[Scored], Scores | None]

@@ -1,7 +1,7 @@
 """Layers that the built-in nets share, each written in the form that runs fastest."""
 
 import math
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from zoo.plugins._ranges import require_positive
 
-Padding: TypeAlias = Literal["zeros", "reflect"]
-Size: TypeAlias = tuple[int, int]
+Padding = Literal["zeros", "reflect"]
+type Size = tuple[int, int]
 
 LOG_DEPTH_LIMIT = 20.0  # far beyond any scene, yet the square of its exponential is finite in fp32
 

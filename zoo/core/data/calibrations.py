@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from zoo.core.errors import Problem, Where, ZooError, unknown
-from zoo.core.yaml_file import Tree, parse_yaml, read_limited
+from zoo.core.yaml_file import MAX_NESTING, Tree, parse_yaml, read_limited
 
 # What the tools, their samples and their tutorials call each thing: in lower case, without underscores.
 _NAMES = {
@@ -97,11 +97,13 @@ def _read_text(file: Path) -> str:
 
 
 def _opencv_storage(text: str, file: Path) -> Tree:
-    def plain(node: cv2.FileNode) -> Any:
+    def plain(node: cv2.FileNode, nesting: int = 1) -> Any:
+        if nesting > MAX_NESTING:
+            raise _error(Where(file, 1), "", f"nested deeper than {MAX_NESTING} levels")
         if node.isMap():
-            return {key: plain(node.getNode(key)) for key in node.keys()}  # noqa: SIM118
+            return {key: plain(node.getNode(key), nesting + 1) for key in node.keys()}  # noqa: SIM118
         if node.isSeq():
-            return [plain(node.at(index)) for index in range(node.size())]
+            return [plain(node.at(index), nesting + 1) for index in range(node.size())]
         return node.string() if node.isString() else None if node.isNone() else node.real()
 
     storage, tree = cv2.FileStorage(), Tree(Where(file, 1))
@@ -114,7 +116,7 @@ def _opencv_storage(text: str, file: Path) -> Tree:
             if key in tree:
                 raise _error(Where(file, line), key, "is repeated")
             tree.put(key, plain(storage.getNode(key)), Where(file, line))
-    except (cv2.error, RecursionError) as error:
+    except cv2.error as error:
         raise ZooError(f"OpenCV cannot read {file}: {str(error).split('error: ')[-1].strip()}") from error
     return tree
 

@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -16,8 +15,8 @@ from zoo.core.data.lens import Lens
 from zoo.core.data.pictures import Size, read_picture, to_rgb
 from zoo.core.errors import ZooError, user_path
 
-AnyPicture: TypeAlias = str | os.PathLike[str] | Image.Image | np.ndarray | Tensor
-AnyCamera: TypeAlias = Camera | Lens | str | os.PathLike[str] | None
+type AnyPicture = str | os.PathLike[str] | Image.Image | np.ndarray | Tensor
+type AnyCamera = Camera | Lens | str | os.PathLike[str] | None
 
 _CHANNELS = (3, 4, 1, 2)  # likeliest first
 _SQUARE = (2, 2)

@@ -4,15 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice, repeat, takewhile
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-def in_threads(
+def in_threads[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], *, threads: int, ahead: int
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """`map`, in order. Closing it drops what has not started, and waits for the rest."""
     pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
     try:
@@ -26,17 +22,17 @@ def in_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def in_background(items: Iterable[Item], *, ahead: int) -> Iterator[Item]:
+def in_background[Item](items: Iterable[Item], *, ahead: int) -> Iterator[Item]:
     """The same items, drawn by a thread of their own."""
     drawn = in_threads(_draw, repeat(iter(items)), threads=1, ahead=ahead)
     return (item for (item,) in takewhile(bool, drawn))
 
 
-def _draw(items: Iterator[Item]) -> list[Item]:
+def _draw[Item](items: Iterator[Item]) -> list[Item]:
     return list(islice(items, 1))
 
 
-def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def in_batches[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):
         yield batch

@@ -1,6 +1,6 @@
 """The consistency paper's perturbations."""
 
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, get_args
 
 import torch
 from torch import Tensor
@@ -11,7 +11,7 @@ from zoo.plugins._ranges import require_within
 from zoo.plugins.augmentations._operations import GEOMETRIC, displacement, recolour
 from zoo.plugins.augmentations.cutout import cutout as erase
 
-Operation: TypeAlias = Literal[
+Operation = Literal[
     "auto_contrast",
     "brightness",
     "colour",

@@ -31,6 +31,7 @@ class Rig:
 
     @cached_property
     def lidar_to_camera(self) -> np.ndarray:
+        assert self._lidar is not None
         # The last column of a projection is the camera's offset from camera 0, times its intrinsics.
         offset = np.linalg.solve(self._projection[:, :3], self._projection[:, 3])
         return _rigid(self._cameras.numbers("R_rect_00", 3, 3), offset) @ self._lidar

@@ -1,7 +1,7 @@
 """What the losses that compare depth maps share."""
 
 from collections.abc import Iterator
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import torch
 from torch import Tensor
@@ -10,9 +10,9 @@ from torch.nn.functional import interpolate
 from zoo.plugins._layers import resize
 from zoo.plugins._ranges import require_positive
 
-Space: TypeAlias = Literal["linear", "log"]
-Reduction: TypeAlias = Literal["mean", "sum"]
-Resized: TypeAlias = Literal["predictions", "labels"]
+Space = Literal["linear", "log"]
+Reduction = Literal["mean", "sum"]
+Resized = Literal["predictions", "labels"]
 
 SMALLEST_DEPTH = 1e-3
 

@@ -1,7 +1,6 @@
 """Which frames become each other's neighbours, and which are held out. Distances are those of `tracking`."""
 
 from collections.abc import Collection, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ MOST_STRETCHES, FRAMES_A_STRETCH = 5, 250
 GAP_SHARE = 0.04  # of the frames from one held-out stretch to the next, left out on each side of it
 
 Chain = list[int]  # ascending frames, each the neighbour of the next
-T = TypeVar("T")
 
 
 def partners(table: np.ndarray, frames: Sequence[int]) -> dict[int, list[int]]:
@@ -50,7 +48,7 @@ def chains(partners: dict[int, list[int]], allowed: Collection[int]) -> list[Cha
     return sorted(found)
 
 
-def hold_out(items: Sequence[T], shortest: int) -> tuple[list[T], list[T]]:
+def hold_out[T](items: Sequence[T], shortest: int) -> tuple[list[T], list[T]]:
     """The part to train on and the held-out part, which is whole stretches with a gap on either side.
 
     A stretch has at least `shortest` items, and none is taken if that would be over a third of all.
