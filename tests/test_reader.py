@@ -14,7 +14,8 @@ from tests.test_feed import store_of
 from zoo.core.data import reader
 
 ENDLESS = """\
-import torch
+import signal, torch
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits it ignored
 from tests.test_feed import store_of
 import zoo
 class Listener:

@@ -26,7 +26,7 @@ def write_depth_png(file: Path, depth: np.ndarray, scale: float, unit: str) -> b
 def write_png(file: Path, pixels: np.ndarray, text: Mapping[str, str]) -> None:
     """Grey or RGB. OpenCV's encoder is several times as fast as Pillow's, but takes no text."""
     ordered = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR) if pixels.ndim == 3 else pixels
-    encoded = cv2.imencode(".png", ordered)[1].data
+    encoded = cv2.imencode(".png", ordered, [cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_UP])[1].data
     with file.open("wb") as stream:
         stream.write(encoded[:_PNG_HEADER])
         for key, value in text.items():
