@@ -25,5 +25,5 @@ stages:
     schedule: {use: cosine, steps: 1500, warmup: 0.05}
 
 batchnorm: frozen  # for a backbone that has any
-compile: replay  # these stages are too short to repay compiling
+compile: false  # these stages are too short to repay it
 predict: decoder.depth

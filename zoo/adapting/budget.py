@@ -168,7 +168,7 @@ def _time_step(
     blanks = blank_batches(step.plan, checked.recipe.data.size, device)
     batches = {stream: dict(loaded) for stream, loaded in blanks.items()}
     update, count = Updater(checked, stage, step, nets, batches), TIMED_STEPS[device.type]
-    if checked.recipe.compile is not True:
+    if checked.recipe.compile == "replay":
         update.speed_up(count, stage.accumulate)
 
     def ends() -> Iterator[float]:

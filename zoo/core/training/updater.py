@@ -73,7 +73,7 @@ class Updater:
             whole = not self.checked.findings.habits(self.stage.name)
             graphs = max(map(len, self.copies), default=1)
             self.forward = CompiledStep(self.step, notice, whole=whole, replay=single, graphs=graphs)
-        elif setting and device.type == "cuda" and alone and self.is_repeatable():
+        elif setting == "replay" and device.type == "cuda" and alone and self.is_repeatable():
             self.replayed = ReplayedPasses(self.step, partial(_passes, self.step), notice)
 
     def is_repeatable(self) -> bool:
