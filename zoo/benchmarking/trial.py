@@ -34,7 +34,7 @@ class Trial:
     demo: bool
     data_root: str | None
     device: str
-    stage: int = -1
+    stage: int = 0
     steps: int = 1
     plain: bool = False
     profile: str | None = None
