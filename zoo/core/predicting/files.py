@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import av
@@ -25,7 +26,7 @@ from zoo.core.predicting.destination import Destination, Outputs
 from zoo.core.predicting.given import Cameras
 from zoo.core.predicting.previews import Limits
 from zoo.core.predicting.sources import Source
-from zoo.core.predicting.stages import in_background, in_batches, in_threads
+from zoo.core.predicting.stages import in_background, in_threads
 from zoo.core.scoring.predictor import Predictor, restore
 from zoo.core.scoring.scored import Scored
 
@@ -174,9 +175,7 @@ class FilePredictor:
         with suppress(UnreadableFile):  # the pass that follows names the damage
             for numbered in zip(numbers, video.read(numbers), strict=True):
                 frames.append(self._frame(source, numbered))
-        depths = [
-            frame.depth for batch in in_batches(frames, self.batch) for frame in self._with_depth(batch)
-        ]
+        depths = [frame.depth for batch in batched(frames, self.batch) for frame in self._with_depth(batch)]
         return depth_range(np.array(depths))
 
     def _frame(self, source: Source, numbered: tuple[int, np.ndarray]) -> Frame:
@@ -191,7 +190,7 @@ class FilePredictor:
     def _stream(
         self, frames: Iterable[Frame], limits: Limits | None = None, show: previews.Show | None = None
     ) -> None:
-        batches = map(self._with_depth, in_batches(frames, self.batch))
+        batches = map(self._with_depth, batched(frames, self.batch))
         predicted = (self._with_uncertainty(frame) for batch in batches for frame in batch)
         write = partial(self._write, limits or self.outputs.colour_range)
         with closing(in_threads(write, predicted, threads=THREADS, ahead=self.batch)) as results:
@@ -202,7 +201,7 @@ class FilePredictor:
                 self.result.frames += 1
                 self.plugins.progress("Predicting", self.result.frames, max(self.total, self.result.frames))
 
-    def _with_depth(self, frames: list[Frame]) -> list[Frame]:
+    def _with_depth(self, frames: Sequence[Frame]) -> Sequence[Frame]:
         fitted = torch.from_numpy(np.stack([frame.fitted for frame in frames]))
         for frame, depth in zip(frames, self.predictor(fitted)[:, 0].cpu().numpy(), strict=True):
             frame.depth = depth * self.predictor.scale_for(frame.lens.camera if frame.lens else None)

@@ -30,9 +30,3 @@ def in_background[Item](items: Iterable[Item], *, ahead: int) -> Iterator[Item]:
 
 def _draw[Item](items: Iterator[Item]) -> list[Item]:
     return list(islice(items, 1))
-
-
-def in_batches[Item](items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    iterator = iter(items)
-    while batch := list(islice(iterator, size)):
-        yield batch

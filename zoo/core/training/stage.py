@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Mapping
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from torch import nn
@@ -56,7 +56,7 @@ class StageTrainer:
         self.updater.share(self.team)
         meter = Meter(feed.shards * sum(supply.batch for supply in feed.supplies.values()), self.team)
         coming, saved = feed.batches(range(self.done, self.steps)), time.monotonic()
-        while shards := list(islice(coming, len(feed.own))):
+        for shards in batched(coming, len(feed.own)):
             meter.add(*self.updater(shards, self.done, self.steps))
             self.done += 1
             self.plugins.progress(f"Stage {self.stage.name}", self.done, self.steps)
