@@ -13,7 +13,9 @@ import torch
 import zoo
 from tests import tiny
 from tests.trees import save
-from zoo.core.predicting import export
+from zoo.core.data.pictures import resize_picture
+from zoo.core.predicting import export, onnx_graphs
+from zoo.core.predicting.parity import resized_by_graph, trial_picture
 from zoo.core.scoring.predictor import Predictor
 
 EXAMPLE = Path(__file__).parents[1] / "examples/run_onnx.py"
@@ -52,19 +54,15 @@ def test_any_picture_gives_the_same_metres(finished, model, tmp_path, command, t
     assert json.loads(metadata_of(file)["camera"]) == (camera and {"fov": 60})
     assert str(Path(zoo.__file__).parent).encode() not in file.read_bytes()
     for size in [(1, 1), (32, 64), (37, 53), (375, 1242), (1001, 203)]:
-        picture = export.trial_picture(size)
+        picture = trial_picture(size)
         np.testing.assert_allclose(depth_of(file, picture), model(picture, camera), rtol=2e-4)
 
 
 def test_the_graph_resizes_as_the_product_does():
-    graph = export.fitting_graph((32, 64))
-    opsets = [export.onnx.helper.make_opsetid("", export.OPSET)]
-    content = export.onnx.helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
-    session, random = onnxruntime.InferenceSession(content), np.random.default_rng(0)
-    for size in [(32, 64), (53, 37), (375, 1242), *random.integers(1, 700, (40, 2)).tolist()]:
-        picture = export.trial_picture(size)
-        (fitted,) = session.run(["frames"], {"image": picture})[0].astype(int)
-        difference = np.abs(fitted - export.resize_picture(picture, (32, 64)))
+    sizes = [(32, 64), (53, 37), (375, 1242), *np.random.default_rng(0).integers(1, 700, (40, 2)).tolist()]
+    pictures = [trial_picture(size) for size in sizes]
+    for size, picture, fitted in zip(sizes, pictures, resized_by_graph(pictures, (32, 64)), strict=True):
+        difference = np.abs(fitted.astype(int) - resize_picture(picture, (32, 64)))
         assert difference.max() <= 2 and difference.mean() < 0.02, size
 
 
@@ -72,7 +70,7 @@ def test_a_calibration_is_built_in_and_the_example_needs_no_torch(finished, mode
     camera, file = zoo.Camera(160, 90, 200, 190, 50, 40), tmp_path / "m.onnx"
     for _ in range(2):  # an earlier export may be replaced
         zoo.export(finished, file, camera=camera)
-    photo = save(tmp_path / "a.png", export.trial_picture((180, 320)))
+    photo = save(tmp_path / "a.png", trial_picture((180, 320)))
     subprocess.run(
         [sys.executable, "-c", WITHOUT_TORCH, EXAMPLE, file, photo, tmp_path / "a.npy"], check=True
     )
@@ -87,11 +85,22 @@ def test_a_relative_model_says_so(finished, tmp_path, command, traced):
     assert metadata_of(tmp_path / "m.onnx")["unit"] == "relative"
 
 
-@pytest.mark.parametrize("factor", [1.01, float("nan")])
+@pytest.mark.parametrize("factor", [1.0005, float("nan")])
 def test_a_file_that_disagrees_is_not_left(finished, tmp_path, command, traced, monkeypatch, factor):
     forward = Predictor.forward
     monkeypatch.setattr(Predictor, "forward", lambda *arguments: factor * forward(*arguments))
     assert "was not written" in command("export", finished, "--out", tmp_path / "m.onnx", status=2)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_model_that_feels_the_rounding_of_pixels_is_exported(finished, tmp_path, monkeypatch):
+    monkeypatch.setattr(Predictor, "forward", lambda _, frames: 1 + 1.0 * (frames[:, None, :, :, 0] % 2))
+    assert zoo.export(finished, tmp_path / "m.onnx")["parity"]["max_relative_error"] > 0.02
+
+
+def test_a_graph_that_resizes_differently_is_refused(finished, tmp_path, command, traced, monkeypatch):
+    monkeypatch.setattr(onnx_graphs, "_BICUBIC", 'mode = "linear"')
+    assert "resizes pictures differently" in command("export", finished, "--out", tmp_path / "m.onnx", status=2)
     assert list(tmp_path.iterdir()) == []
 
 
@@ -123,6 +132,6 @@ def test_a_patch_14_transformer_with_the_fusion_decoder(tmp_path):
     """
     zoo.run(tiny.write(tmp_path, base=recipe), out=tmp_path / "run", device="cpu")
     zoo.export(tmp_path / "run", tmp_path / "m.onnx")
-    picture = export.trial_picture((37, 53))
+    picture = trial_picture((37, 53))
     expected = zoo.load(tmp_path / "run", device="cpu")(torch.from_numpy(picture))
     np.testing.assert_allclose(depth_of(tmp_path / "m.onnx", picture), expected, rtol=1e-3)

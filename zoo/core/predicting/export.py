@@ -8,22 +8,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import onnx
 import onnx.compose
-import onnxruntime
 import onnxscript  # noqa: F401 (PyTorch needs it, and its absence should show before any work)
 import torch
 
 from zoo.core.camera import Camera
-from zoo.core.data.pictures import Size, resize_picture
 from zoo.core.errors import ZooError, describe
 from zoo.core.predicting.given import Cameras
 from zoo.core.predicting.onnx_graphs import OPSET, fitting_graph, restoring_graph
+from zoo.core.predicting.parity import check_parity
 from zoo.core.scoring.predictor import Predictor
-
-# Relative to the depth. The two resizers round a few pixels to different levels, which a net passes on.
-MEAN_TOLERANCE, WORST_TOLERANCE = 1e-3, 2e-2
 
 
 def export_onnx(predictor: Predictor, file: Path, cameras: Cameras) -> dict[str, Any]:
@@ -45,7 +40,7 @@ def export_onnx(predictor: Predictor, file: Path, cameras: Cameras) -> dict[str,
         model = _whole_graph(predictor, predictor.scale_for(camera), any_shape)
         onnx.helper.set_model_props(model, metadata)
         partial.write_bytes(model.SerializeToString())
-        parity = _parity(predictor, partial, cameras, _trial_sizes(predictor, None if any_shape else camera))
+        parity = check_parity(predictor, partial, cameras, None if any_shape else camera)
         partial.replace(file)
     except OSError as error:
         raise ZooError(f"cannot write {file}: {error.strerror}") from error
@@ -118,41 +113,3 @@ def _network(predictor: Predictor) -> onnx.ModelProto:
         log.setLevel(level)
     assert program
     return program.model_proto
-
-
-def _trial_sizes(predictor: Predictor, camera: Camera | None) -> list[Size]:
-    """Enlarged, shrunk, and shrunk far more in one direction. A calibration holds for its own shape only."""
-    if camera:
-        return [(camera.height, camera.width)]
-    rows, columns = predictor.size
-    return [(53, 37), (375, 1242), (6 * rows + 1, columns + 7)]
-
-
-def _parity(predictor: Predictor, file: Path, cameras: Cameras, sizes: list[Size]) -> dict[str, float]:
-    pictures = [trial_picture(size) for size in sizes]
-    try:
-        session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
-        results = [session.run(None, {"image": picture})[0] for picture in pictures]
-    except Exception as error:  # onnxruntime's errors share no narrower class
-        raise ZooError(
-            f"onnxruntime cannot run this model, so it was not written: {describe(error)}"
-        ) from error
-    expected = [predictor.predict(picture, cameras.camera, fov=cameras.fov) for picture in pictures]
-    errors = [np.abs(got / wanted - 1) for got, wanted in zip(results, expected, strict=True)]
-    mean, worst = float(np.max([e.mean() for e in errors])), float(np.max([e.max() for e in errors]))
-    if not (mean <= MEAN_TOLERANCE and worst <= WORST_TOLERANCE):
-        raise ZooError(
-            f"the exported model's depth differs from PyTorch's by {mean:.2%} on average and {worst:.2%} at "
-            "worst, so it was not written. Does one of its nets depend on chance or on its input's values?"
-        )
-    return {"mean_relative_error": mean, "max_relative_error": worst}
-
-
-def trial_picture(size: Size) -> np.ndarray:
-    """Smooth colours, fine grain and a sharp edge off the centre, which show up a different resizer."""
-    random = np.random.default_rng(0)
-    picture = resize_picture(random.integers(0, 224, (5, 7, 3), np.uint8), size)
-    picture = picture.clip(0, 223) + random.integers(0, 32, picture.shape, np.uint8)
-    picture[size[0] // 3 :, : size[1] // 4] = 0
-    picture[size[0] // 3 :, size[1] // 4 : size[1] // 2] = 255
-    return picture
