@@ -100,7 +100,9 @@ def test_a_model_that_feels_the_rounding_of_pixels_is_exported(finished, tmp_pat
 
 def test_a_graph_that_resizes_differently_is_refused(finished, tmp_path, command, traced, monkeypatch):
     monkeypatch.setattr(onnx_graphs, "_BICUBIC", 'mode = "linear"')
-    assert "resizes pictures differently" in command("export", finished, "--out", tmp_path / "m.onnx", status=2)
+    assert "resizes pictures differently" in command(
+        "export", finished, "--out", tmp_path / "m.onnx", status=2
+    )
     assert list(tmp_path.iterdir()) == []
 
 

@@ -22,6 +22,7 @@ from zoo.core.scoring.scored import NEIGHBOURS, Scored, Scores
 
 BATCH = 8
 EXAMPLES = 3
+SKETCH = 8  # a sketch keeps every so many rows and columns
 Parts = Iterable[np.ndarray]  # batches of samples; each is asked for once the one before has been scored
 
 
@@ -38,6 +39,7 @@ class Evaluation:
 
     results: dict[str, Any]
     examples: list[Example] = field(default_factory=list)
+    sketches: dict[Frame, np.ndarray] = field(default_factory=dict)  # of each picture's depth
     before: "Evaluation | None" = None  # of the model that the recipe's `score_before` names
 
 
@@ -105,17 +107,20 @@ class TestSet:
         """`references` are fixed depth maps, scored against the labels beside the model."""
         tally, others = Tally(self.scorers), {name: Tally(self.scorers) for name in references}
         shown, examples = {self.store.samples[index] for index in self._typical(EXAMPLES)}, []
+        sketches = {}
         for done, (sample, scored) in enumerate(
             self._scored(predictor, motion, parts or in_batches(np.arange(len(self.store)))), 1
         ):
             maps = tally.add(scored)
+            sketches[sample] = scored.depth[::SKETCH, ::SKETCH].cpu().numpy().copy()
             for name, depth in references.items() if scored.truth is not None else ():
                 others[name].add(Scored(depth.to(predictor.device), self.protocol, scored.truth))
             if sample in shown:
                 examples.append(Example(self.name(sample), scored, maps))
             self.plugins.progress(f"Scoring {self.data.name}", done, len(self.store))
         baselines = {name: other.nested() for name, other in others.items() if other.pictures}
-        return Evaluation(self.results(tally) | ({"baselines": baselines} if baselines else {}), examples)
+        results = self.results(tally) | ({"baselines": baselines} if baselines else {})
+        return Evaluation(results, examples, sketches)
 
     def rehearse(self, predictor: Predictor, motion: MotionModel | None) -> None:
         """Score one picture, so that a faulty metric or label fails before training rather than after."""

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 from torch import nn
 
 from zoo.core.scoring.evaluate import Evaluation
@@ -11,6 +12,8 @@ from zoo.core.scoring.predictor import Predictor
 from zoo.core.training import collapse
 from zoo.core.training.data import RunData
 from zoo.core.training.online import Online
+
+RESHAPED = 2.0  # the factor by which a pixel's depth must change to count
 
 
 def evaluate_tests(
@@ -43,7 +46,17 @@ def summarise(
     }
     if before := {name: own.before.results for name, own in evaluations.items() if own.before}:
         summary["before"] = before
+        summary["reshaped"] = {
+            name: reshaped_share(own.before, own) for name, own in evaluations.items() if own.before
+        }
     if steps >= collapse.FIRST_LOOK and (flat := collapse.flat_on(predictor, data.trained_on)):
         data.plugins.notice(collapse.describe(flat, "in the saved model"))
         summary["collapsed_on"] = flat
     return summary
+
+
+def reshaped_share(before: Evaluation, after: Evaluation) -> float:
+    """The share of pixels whose depth changed twofold against the rest of their picture."""
+    changes = (np.log(after.sketches[sample] / earlier) for sample, earlier in before.sketches.items())
+    shares = [np.mean(np.abs(change - np.median(change)) > np.log(RESHAPED)) for change in changes]
+    return float(np.mean(shares or [0]))

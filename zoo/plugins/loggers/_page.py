@@ -40,7 +40,7 @@ def render(run: RunFolder, evaluations: Mapping[str, Evaluation]) -> str:
     return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
         metrics=metrics,
         conclusion=conclusion(judged, Path()) if run.before.exists() else "",
-        worse=any(verdict.outcome == "worse" for verdict in judged.values()),
+        worse=any(verdict.warns for verdict in judged.values()),
         about=run.read("run.json"),
         recipe=run.recipe.read_text(encoding="utf-8"),
         curves=list(_curves(run.records())),

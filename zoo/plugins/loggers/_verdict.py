@@ -9,6 +9,8 @@ from zoo.core.scoring.tables import Table, number
 from zoo.core.training.folder import RunFolder
 
 SAME = 0.01  # a smaller relative change counts as none
+MOST_RESHAPED = 0.1  # of the pixels. Beyond it, no proxy can vouch for a model
+Outcome = Literal["better", "same", "worse", "doubtful"]
 
 
 @dataclass(frozen=True)
@@ -52,17 +54,28 @@ SCORES = (
 
 @dataclass(frozen=True)
 class Verdict:
-    outcome: Literal["better", "same", "worse"]
+    outcome: Outcome
     score: Score
     before: float
     after: float
     table: Table
+    reshaped: float
+
+    @property
+    def warns(self) -> bool:
+        return self.outcome in ("worse", "doubtful")
 
     @property
     def sentence(self) -> str:
         verb = "seems to have made" if self.score.caveat else "made"
         effect = "no clear difference" if self.outcome == "same" else f"the model {self.outcome}"
         change = f"{self.score.label} went from {number(self.before)} to {number(self.after)}"
+        if self.outcome == "doubtful":
+            return (
+                f"Adaptation may have ruined the model: {self.reshaped:.0%} of pixels became twice as near "
+                f"or as far, against the rest of their picture. The {change}, which cannot vouch for so "
+                "large a change. Judge by the report's pictures."
+            )
         return f"Adaptation {verb} {effect}: {change}. {self.score.caveat}".rstrip()
 
     def as_data(self) -> dict[str, Any]:
@@ -80,8 +93,11 @@ def verdicts(metrics: Mapping[str, Any]) -> dict[str, Verdict]:
         ]
         if rows:
             cells = [(s.label, [number(a), number(b), _change(a, b), _outcome(s, a, b)]) for s, a, b in rows]
+            outcome, reshaped = _outcome(*rows[0]), metrics.get("reshaped", {}).get(name, 0.0)
+            if rows[0][0].caveat and outcome != "worse" and reshaped > MOST_RESHAPED:
+                outcome = "doubtful"
             found[name] = Verdict(
-                _outcome(*rows[0]), *rows[0], Table(["before", "after", "change", ""], cells)
+                outcome, *rows[0], Table(["before", "after", "change", ""], cells), reshaped
             )
     return found
 
@@ -94,10 +110,13 @@ def conclusion(judged: Mapping[str, Verdict], folder: Path) -> str:
         hedge = ", going by a proxy" * all(bool(judged[name].score.caveat) for name in worse)
         where = ", ".join(worse) + hedge
         return f"Adaptation made things worse on {where}. The model from before it is {earlier}."
+    if doubtful := [name for name, verdict in judged.items() if verdict.outcome == "doubtful"]:
+        where = ", ".join(doubtful)
+        return f"Adaptation may have made things worse on {where}. The model from before it is {earlier}."
     return f"The model from before adaptation is kept as {earlier}."
 
 
-def _outcome(score: Score, before: float, after: float) -> Literal["better", "same", "worse"]:
+def _outcome(score: Score, before: float, after: float) -> Outcome:
     if abs(after - before) <= SAME * abs(before):
         return "same"
     return "better" if (after > before) == score.higher_is_better else "worse"
