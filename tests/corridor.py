@@ -12,9 +12,9 @@ CAMERA = zoo.Camera.from_fov(70, 160, 96)
 HALF_SIDES = np.array([2.0, 1.5, 12.0])
 
 
-def pose(forward=0.0, yaw=0.0, side=0.0):
+def pose(forward=0.0, yaw=0.0, side=0.0, pitch=0.0):
     matrix = np.eye(4)
-    matrix[:3, :3] = cv2.Rodrigues(np.radians([0.0, yaw, 0.0]))[0]
+    matrix[:3, :3] = cv2.Rodrigues(np.radians([-pitch, yaw, 0.0]))[0]
     matrix[:3, 3] = side, 0, forward
     return matrix
 

@@ -1,5 +1,7 @@
+import json
 import shutil
 
+import numpy as np
 import pytest
 import yaml
 
@@ -10,6 +12,9 @@ from tests.trees import save
 from zoo.adapting import budget
 from zoo.adapting.recipe import size_for
 from zoo.core.checked import check_recipe
+from zoo.core.scoring.evaluate import Evaluation
+from zoo.core.training.results import reshaped_share
+from zoo.plugins.datasets.scenes import Scenes
 from zoo.plugins.loggers._verdict import conclusion, verdicts
 
 SMALL = ["data.size=[42,70]", "data.source.clips=4", "streams.source.batch=2"]
@@ -71,6 +76,32 @@ def test_street_video_without_poses_is_held_to_the_cameras_height(footage, writt
     assert "height" not in losses("--no-poses", "--camera-height=1", "--set=stages.adapt.losses.height=null")
 
 
+@pytest.mark.parametrize(("pitch", "step"), [(-4, 1), (12, -1)])
+def test_streets_are_rendered_at_the_pitch_that_the_footage_shows(pitch, step, written, command, tmp_path):
+    scenes = Scenes("street", "day", clips=1, frames=40, fov=70, pitch=(pitch, pitch))
+    (clip,) = scenes.find(zoo.DataContext(None, (135, 240))).clips
+    for frame, picture in enumerate(list(clip.images(range(40)))[::step]):
+        save(tmp_path / f"drive/{frame}.bmp", picture)
+    recipe, _ = written(tmp_path / "drive", "--scenes", "street", "--fov", 70, *settings(TINY))
+    assert recipe["data"]["source"]["pitch"] == pytest.approx([pitch, pitch], abs=0.5)
+    assert recipe["stages"]["adapt"]["losses"]["height"]["pitch"] == recipe["data"]["source"]["pitch"]
+    assert f"degrees {'up' if pitch < 0 else 'down'}, as the direction of travel shows" in command.err
+
+
+@pytest.mark.parametrize("pitch", [-4, 9])
+def test_a_pitch_that_is_hard_to_tell_becomes_a_range_that_holds_it(pitch, written, tmp_path):
+    target = corridor.write(tmp_path / "wall", [pose(0.2 * (n - 15), pitch=pitch) for n in range(30)])
+    least, most = written(target, "--scenes", "street", *settings(TINY))[0]["data"]["source"]["pitch"]
+    assert least < pitch < most
+
+
+def test_no_pitch_is_read_into_photos_or_a_sideways_view(footage, written, command, tmp_path):
+    side = corridor.write(tmp_path / "side", [pose(8, side=0.1 * (n - 15)) for n in range(30)])
+    recipe, _ = written(side, footage / "été #1", "--scenes", "street", *settings(TINY))
+    assert recipe["data"]["source"]["pitch"] == [-5, 5]
+    assert "no steady direction of travel shows in side, été_1" in command.err
+
+
 def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tmp_path):
     target, out = shutil.copytree(footage / "hall", tmp_path / "hall"), tmp_path / "run"
     save(target / "images/7.bmp", b"")
@@ -93,6 +124,7 @@ def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tm
     ]
     assert ranges[0] == ranges[1] != []
     assert "Depth is relative" in page
+    assert json.loads((out / "metrics.json").read_text())["reshaped"] == {"hall": 0, "labelled": 0}
 
 
 @pytest.mark.parametrize(("deleted", "kept"), [("data.test", True), ("score_before", False)])
@@ -170,3 +202,15 @@ def test_labels_outrank_proxies_and_a_worse_model_is_called_worse(tmp_path):
     assert conclusion(judged, tmp_path).endswith(f"is {tmp_path / 'before.safetensors'}.")
     assert "worse on labelled." in conclusion(judged, tmp_path)
     assert verdicts(metrics | {"scale": "relative"})["labelled"].outcome == "same"
+
+    reshaped = verdicts(metrics | {"reshaped": {"labelled": 0.3, "video": 0.3, "photos": 0.05}})
+    assert [verdict.outcome for verdict in reshaped.values()] == ["worse", "doubtful", "better"]
+    assert reshaped["video"].sentence.startswith("Adaptation may have ruined the model: 30% of pixels")
+    assert "may have made things worse on video." in conclusion({"video": reshaped["video"]}, tmp_path)
+
+
+def test_a_change_of_scale_is_not_a_change_of_shape():
+    before = np.linspace(2, 60, 40).reshape(4, 10)
+    after = 3 * before * np.array([0.4, 1, 1, 1.9])[:, None]
+    earlier, later = (Evaluation({}, sketches={(0, 0): depth}) for depth in (before, after))
+    assert reshaped_share(earlier, later) == 0.25

@@ -84,6 +84,26 @@ def test_a_bonnet_is_never_taken_for_the_road(rows):
     assert road_height(depth, *camera, 1.3) < 0.08
 
 
+@pytest.mark.parametrize("pitch", [-6, 0, 20])
+def test_a_road_that_rises_is_pulled_level_and_a_level_one_is_left(pitch):
+    level, *camera = road(1.5, pitch)
+    assert road_height(level, *camera, 1.5, (pitch, pitch)) < 3e-3
+    rising = road(1.5, pitch + 2.5)[0].requires_grad_()
+    assert road_height(rising, *camera, 1.5, (pitch - 1, pitch + 3)) < 3e-3
+    loss = road_height(rising, *camera, 1.5, (pitch, pitch))
+    assert loss.item() == pytest.approx(9 * math.radians(2), abs=0.005)
+    stepped = rising * (-0.2 * torch.autograd.grad(loss, rising)[0] * rising).exp()
+    assert road_height(stepped, *camera, 1.5, (pitch, pitch)) < loss - 0.005
+
+
+def test_the_roads_gradient_is_finite_however_little_of_the_lane_is_seen():
+    for fov in range(20, 70):
+        depth, *camera = road(1.5, fov=fov)
+        depths = torch.cat([depth, torch.full_like(depth, 2), torch.full_like(depth, 77)]).requires_grad_()
+        (gradient,) = torch.autograd.grad(road_height(depths, *camera, 1.5, (1, 1)), depths)
+        assert (gradient * depths).abs().max() < 1, fov
+
+
 def test_patches_are_hidden_whole_and_stay_visible_to_losses():
     batch = patch_mask(zoo.Batch.of(torch.ones(1, 50, 3, 30, 42)), side=7, share=0.3)
     hidden = batch.image[0, :, 0] < 1
@@ -103,6 +123,29 @@ def test_fitted_motion_is_true_and_only_the_distance_pulls_on_the_scale():
     photometric = min_reprojection([depth], image, neighbour[None], motion[None], intrinsics)["photometric"]
     assert abs(torch.autograd.grad(photometric, log_scale, retain_graph=True)[0]) < 1e-5
     assert torch.autograd.grad(distance_travelled(motion, true), log_scale)[0] == pytest.approx(1, rel=1e-4)
+
+
+def motorway(travelled):
+    """Plain asphalt under a fixed sheen, a verge with texture, and a car that keeps pace."""
+    camera = zoo.Camera.from_fov(70, 294, 168)
+    rows, columns = torch.meshgrid(torch.arange(168.0), torch.arange(294.0), indexing="ij")
+    x, y = (columns - camera.cx) / camera.fx, (rows - camera.cy) / camera.fy
+    ground, bank = 1.5 / y.clamp(min=1e-3), 12 / x.clamp(min=1e-3)
+    on_bank = (bank < ground) & (bank < 80) & (y * bank > -6)
+    depth = torch.where(on_bank, bank, ground.clamp(max=80))
+    along, up = depth + travelled, y * depth
+    leaves = sum((rate * along + 2 * up * math.cos(9 * rate)).sin() for rate in (0.3, 0.5, 0.8, 1.1))
+    grey = torch.where(on_bank, 0.3 + 0.06 * leaves, torch.where(y > 0, 0.3 + 0.4 * y + 0.1 * x, 0.7 + y / 2))
+    grey[((x * depth).abs() - 1.8).abs() < 0.1 * (y > 0.03)] = 0.9
+    grey[85:115, 30:80], depth[85:115, 30:80] = 0.9 * ((rows + columns)[85:115, 30:80] % 20 < 10), 10
+    return grey.expand(1, 3, -1, -1), depth[None, None], torch.from_numpy(camera.matrix)[None]
+
+
+@pytest.mark.parametrize("travelled", [-2, 0, 0.5, 3])
+def test_an_open_road_is_not_taken_for_standing_still(travelled):
+    image, depth, intrinsics = motorway(0)
+    motion = direct_alignment(motorway(travelled)[0], image, depth, intrinsics)["motion"]
+    assert motion[0, :3, 3].tolist() == pytest.approx([0, 0, -travelled], abs=0.3)
 
 
 def test_muon_moves_a_matrix_equally_in_all_directions_and_the_rest_as_adamw():
@@ -128,7 +171,8 @@ def test_only_the_layers_named_trainable_train():
         Timm(zoo.Setup((32, 32)), "test_resnet", trainable=["layr4"])
 
 
-def test_rooms_take_a_range_of_pitch():
-    clips = Scenes("rooms", clips=20, pitch=(30, 50)).find(zoo.DataContext(None, (32, 32))).clips
+@pytest.mark.parametrize("kind", ["rooms", "street"])
+def test_scenes_take_a_range_of_pitch(kind):
+    clips = Scenes(kind, clips=20, pitch=(30, 50)).find(zoo.DataContext(None, (32, 32))).clips
     degrees = [math.degrees(math.asin(-clip.pose(0)[2, 2])) for clip in clips]
     assert 28 < min(degrees) < 37 and 43 < max(degrees) < 52

@@ -95,6 +95,11 @@ def test_aligned_consistency_forgives_a_moved_view_and_its_fill():
     assert consistency(*arguments) > 1
 
 
+def test_consistency_with_slack_counts_only_what_exceeds_it():
+    anchor, views = torch.ones(1, 1, 1, 4), torch.tensor([0.1, -0.1, 0.5, -0.9]).exp().view(1, 1, 1, 4)
+    assert consistency([anchor], [views], space="log", slack=0.2).item() == pytest.approx((0.3 + 0.7) / 4)
+
+
 def test_centred_consistency_exerts_no_pull_on_any_pictures_scale():
     anchor, shape = 1 + torch.rand(3, 1, 6, 8), 1 + torch.rand(2, 3, 1, 6, 8)
     visible, scale = torch.rand(2, 3, 1, 6, 8) > 0.3, (1 + torch.rand(2, 3, 1, 1, 1)).requires_grad_()

@@ -16,3 +16,10 @@ stages:
         frames: tracked_nearby.plain
         motion: tracked_nearby.pose.motion
       distance: {use: distance_travelled, weight: 0.2, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}
+      tracked_tether:
+        use: consistency
+        space: log
+        centred: true
+        slack: 0.2
+        anchor: tracked.earlier_decoder.depth
+        views: tracked.decoder.depth

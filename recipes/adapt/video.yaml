@@ -15,3 +15,10 @@ stages:
         intrinsics: video.intrinsics
         frames: nearby.plain
         motion: nearby.pose.motion
+      tether:
+        use: consistency
+        space: log
+        centred: true
+        slack: 0.2
+        anchor: video.earlier_decoder.depth
+        views: video.decoder.depth

@@ -36,6 +36,7 @@ class Draft:
     targets: Sequence[Target]
     scenes: str
     camera_height: float | None
+    pitch: tuple[float, float] | None
     metric: bool
     device: str
     earlier: Earlier | None
@@ -73,8 +74,8 @@ class Draft:
             name: {"schedule": {"steps": steps}} for name, steps in lengths.steps.items()
         }
         stages[ADAPT]["streams"] = {m: {"data": self._served(m)} for m in METHODS if self._served(m)}
-        if self._on_road and (metres := self._height()):
-            stages[ADAPT]["losses"] = {"height": {"metres": metres}}
+        if self._on_road:
+            stages[ADAPT]["losses"] = {"height": self._above_road()}
         content: dict[str, Any] = {"extends": self.pieces, "data": self._data(lengths.clips)}
         if self.earlier:
             content |= {
@@ -87,12 +88,14 @@ class Draft:
             content["metrics"] = {name: name for name in metrics}
         return content | {"scale": "metric" if self.metric else "relative", "score_before": ADAPT}
 
-    def _height(self) -> float | None:
-        """The source's camera height, which an override may have changed."""
+    def _above_road(self) -> dict[str, Any]:
+        """The source's camera height and pitch, which an override may have changed."""
+        source: dict[Any, Any] = {"camera_height": self.camera_height, "pitch": self.pitch}
         match reduce(extend, self.overrides, as_tree({})):
-            case {"data": {"source": {"camera_height": metres}}}:
-                return metres
-        return self.camera_height
+            case {"data": {"source": {**changed}}}:
+                source |= changed
+        options = {"metres": source["camera_height"], "pitch": source["pitch"]}
+        return {name: value for name, value in options.items() if value}
 
     def _data(self, clips: int) -> dict[str, Any]:
         cameras = list(dict.fromkeys(camera for target in self.targets for camera in target.cameras))
@@ -101,6 +104,8 @@ class Draft:
         source["camera"] = written if len(written) > 1 else written[0]
         if self.camera_height is not None:
             source["camera_height"] = self.camera_height
+        if self.pitch:
+            source["pitch"] = self.pitch
         held_out = {t.name: t.entry | {"part": "held_out"} for t in self.targets if t.held_out}
         protocol = {"protocol": self.protocol} if self.protocol else {}
         return {

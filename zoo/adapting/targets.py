@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from zoo.core.discovery import Plugins
 from zoo.core.errors import ZooError
 from zoo.core.recipe.spec import SOURCE, TARGETS
 from zoo.plugins.datasets._clips import count_labelled, count_samples, describe_labels
+from zoo.plugins.datasets._footage.mounting import DOUBT, pitch_of
 from zoo.plugins.datasets._footage.survey import Survey
 from zoo.plugins.datasets._sequences import NothingReadable, Sequences
 
@@ -21,6 +23,7 @@ _METHOD_WORDS = {
     VIDEO: "motion between frames",
     TRACKED: "motion between frames, and the distance travelled",
 }
+MOST_MOUNTINGS = 10  # sequences of one target whose pitch is measured
 _ASSUMED = {
     "street": ("1.65 m above the road", "cars, people and houses"),
     "rooms": ("1.2 to 1.6 m above the floor", "furniture, doors and ceilings"),
@@ -52,6 +55,12 @@ class Target:
         self.methods = [PHOTOS] * (len(moving) < len(self.train))
         if moving:
             self.methods.append(TRACKED if all(clip.has_poses for clip in moving) else VIDEO)
+
+    @cached_property
+    def pitches(self) -> list[float]:
+        """The least and most degrees down of each sequence that shows them, for a camera on a vehicle."""
+        takes = self.survey.moving[:: len(self.survey.moving) // MOST_MOUNTINGS + 1]
+        return [end for take in takes for end in pitch_of(take) or ()]
 
     def findings(self) -> dict[str, Any]:
         survey = self.survey
@@ -130,6 +139,17 @@ def name_for(path: Path, taken: Collection[str]) -> str:
     stem = re.sub(r"[^\w-]+", "_", path.stem if path.is_file() else path.name).strip("_-") or "footage"
     names = (stem, *(f"{stem}_{number}" for number in range(2, len(taken) + 4)))
     return next(name for name in names if name not in (*taken, SOURCE, TARGETS))
+
+
+def street_pitch(targets: Sequence[Target]) -> tuple[tuple[float, float], str]:
+    """The least and most degrees down at which to render streets, and a sentence that says why."""
+    pitches = [pitch for target in targets for pitch in target.pitches or (-DOUBT, DOUBT)]
+    least, most = min(pitches), max(pitches)
+    ends = (f"{abs(end):g} degrees {'up' if end < 0 else 'down'}" for end in dict.fromkeys((least, most)))
+    tipped = f"Streets are rendered with the camera tipped {' to '.join(ends)}"
+    if unknown := [target.name for target in targets if not target.pitches]:
+        return (least, most), f"{tipped}, as no steady direction of travel shows in {', '.join(unknown)}."
+    return (least, most), f"{tipped}, as the direction of travel shows."
 
 
 def source_of_metres(targets: Sequence[Target], scenes: str, camera_height: float | None) -> tuple[bool, str]:

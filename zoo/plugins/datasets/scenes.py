@@ -21,8 +21,8 @@ class Scenes(zoo.Dataset):
 
     `look` sets light and colour; `varied` draws them anew for each clip and is the best source for real
     targets. Each split, look and seed has worlds of its own. Frames are seen through `camera`, or a
-    horizontal `fov` in degrees, from `camera_height` metres above the ground. In rooms, `pitch` gives the
-    least and most degrees that the camera tips down.
+    horizontal `fov` in degrees, from `camera_height` metres above the ground. In streets and rooms, `pitch`
+    gives the least and most degrees that the camera tips down.
     """
 
     kind: Literal["street", "rooms", "aerial"] = "street"
@@ -47,8 +47,10 @@ class Scenes(zoo.Dataset):
         if not all(min(c.width, c.height, c.fx, c.fy) > 0 for c in self._cameras()):
             raise zoo.ZooError("the camera's width, height, fx and fy must be positive")
         self._camera_at(1, 1)  # checks the field of view
-        if self.pitch and not (self.kind == "rooms" and -20 <= self.pitch[0] <= self.pitch[1] <= 70):
-            raise zoo.ZooError("pitch is for rooms: the least and the most degrees down, from -20 to 70")
+        if self.pitch and not (self.kind != "aerial" and -45 <= self.pitch[0] <= self.pitch[1] <= 70):
+            raise zoo.ZooError(
+                "pitch is for streets and rooms: the least and the most degrees down, from -45 to 70"
+            )
         low, high = CAMERA_HEIGHTS[self.kind]
         if self.camera_height is not None and not low <= self.camera_height <= high:
             raise zoo.ZooError(

@@ -1,11 +1,14 @@
 """The consistency paper's target loss."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn.functional import interpolate
 
 import zoo
 from zoo.core.geometry import apply_warp, compose, invert_affine, resizing_warp
+from zoo.plugins._ranges import require_within
 from zoo.plugins.losses._comparing import Reduction, Space, masked_mean, measured, reduce
 
 
@@ -19,6 +22,7 @@ def consistency(
     unit: float = 1.0,
     scales: Reduction = "mean",
     centred: bool = False,
+    slack: float = 0.0,
 ) -> Tensor:
     """L1 between the prediction for a picture and those for its perturbed views (consistency paper, Eq. 2-3).
 
@@ -30,7 +34,9 @@ def consistency(
 
     `centred` takes each picture's mean difference out, so that in log space only the depth's shape counts.
     Otherwise, where views look nearer or farther than the picture, the model's scale drifts after them.
+    The first `slack` of each difference is free, which makes the anchor a limit rather than a goal.
     """
+    require_within(0, math.inf, slack=slack)
     if warp is not None and visible is None:
         raise zoo.ZooError("`warp` needs `visible` too: the same stream's mask, which gives the warp's size")
     terms = []
@@ -42,9 +48,8 @@ def consistency(
             shrink = resizing_warp(view.shape[-2:], visible.shape[-2:], warp)
             reference = apply_warp(reference, compose(shrink, warp, invert_affine(shrink)))[0]
         difference = measured(view, space, unit) - reference
-        terms.append(
-            copies * masked_mean((_centred(difference, mask) if centred else difference).abs(), mask)
-        )
+        distance = (_centred(difference, mask) if centred else difference).abs()
+        terms.append(copies * masked_mean((distance - slack).relu(), mask))
     return reduce(terms, scales)
 
 

@@ -43,6 +43,7 @@ class Street(Plan):
             Sway(rng, 0.03 + 0.4 * rng.random() ** 6, (160, 320)),
         )
         self.pitch, self.roll = Sway(rng, 0.012, (25, 60)), Sway(rng, 0.015, (40, 90))
+        self.mounting = math.radians(rng.uniform(*brief.pitch)) if brief.pitch else 0.0
 
         heading = Sway(rng, 0.5 * rng.random() ** 2, (220, 420))
         self.distances = np.arange(-40, self.travel + AHEAD + 80, 2.0)
@@ -53,7 +54,7 @@ class Street(Plan):
         along = self.speed * frame
         x, y, z = self._bend(np.array([self.drift(along), along, self.height]))
         yaw = float(np.interp(along, self.distances, self.headings)) + self.glance(along)
-        return camera_pose((x, y, z), yaw, self.pitch(along), self.roll(along))
+        return camera_pose((x, y, z), yaw, self.mounting + self.pitch(along), self.roll(along))
 
     def build(self) -> Mesh:
         rng, site = self.rng, Site()
