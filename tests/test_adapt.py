@@ -95,6 +95,16 @@ def test_a_pitch_that_is_hard_to_tell_becomes_a_range_that_holds_it(pitch, writt
     assert least < pitch < most
 
 
+def test_a_given_pitch_stands_and_photos_do_not_loosen_the_road(footage, written, command):
+    def pitches(*more):
+        recipe, _ = written(footage / "hall", "--scenes", "street", "--no-poses", *more, *settings(TINY))
+        return recipe["data"]["source"]["pitch"], recipe["stages"]["adapt"]["losses"]["height"]["pitch"]
+
+    assert pitches("--set", "data.source.pitch=[10,15]") == ([10, 15], [10, 15])
+    assert "camera tipped" not in command.err
+    assert pitches(footage / "été #1")[1] == pitches()[1]
+
+
 def test_no_pitch_is_read_into_photos_or_a_sideways_view(footage, written, command, tmp_path):
     side = corridor.write(tmp_path / "side", [pose(8, side=0.1 * (n - 15)) for n in range(30)])
     recipe, _ = written(side, footage / "été #1", "--scenes", "street", *settings(TINY))
@@ -125,6 +135,24 @@ def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tm
     assert ranges[0] == ranges[1] != []
     assert "Depth is relative" in page
     assert json.loads((out / "metrics.json").read_text())["reshaped"] == {"hall": 0, "labelled": 0}
+
+
+def test_the_tether_holds_to_a_model_that_no_longer_trains(footage, finished, written):
+    def backbones(*more):
+        _, file = written(footage / "hall", "--scenes", "rooms", *more)
+        return [name for name in check_recipe(file).plans["adapt"].nets if "encoder" in name]
+
+    assert sorted(backbones("--from", finished, *settings(SHORT))) == ["earlier_encoder", "encoder"]
+    assert backbones("--from", finished, *settings([*SHORT, "nets.encoder.trainable=[]"])) == ["encoder"]
+
+
+def test_a_run_that_reshapes_depth_is_doubted(footage, finished, tmp_path, monkeypatch):
+    monkeypatch.setattr("zoo.core.training.results.RESHAPED", 1.00001)  # as two steps change little
+    metrics = zoo.adapt(
+        footage / "source", scenes="rooms", from_model=finished, overrides=SHORT, out=tmp_path
+    )
+    assert metrics["reshaped"]["source_2"] > 0.1
+    assert metrics["verdicts"]["source_2"]["outcome"] in ("doubtful", "worse")
 
 
 @pytest.mark.parametrize(("deleted", "kept"), [("data.test", True), ("score_before", False)])
@@ -213,4 +241,6 @@ def test_a_change_of_scale_is_not_a_change_of_shape():
     before = np.linspace(2, 60, 40).reshape(4, 10)
     after = 3 * before * np.array([0.4, 1, 1, 1.9])[:, None]
     earlier, later = (Evaluation({}, sketches={(0, 0): depth}) for depth in (before, after))
+    assert reshaped_share(earlier, later) == 0.25
+    after[0, 0] = -1
     assert reshaped_share(earlier, later) == 0.25

@@ -96,6 +96,12 @@ def test_a_road_that_rises_is_pulled_level_and_a_level_one_is_left(pitch):
     assert road_height(stepped, *camera, 1.5, (pitch, pitch)) < loss - 0.005
 
 
+@pytest.mark.parametrize("pitch", [-4, 3, 12, 20])
+def test_the_road_is_found_anywhere_in_a_wide_range_of_pitch(pitch):
+    depth, *camera = road(1.5, pitch)
+    assert road_height(1.25 * depth, *camera, 1.5, (-4, 20)).item() == pytest.approx(math.log(1.25), abs=3e-3)
+
+
 def test_the_roads_gradient_is_finite_however_little_of_the_lane_is_seen():
     for fov in range(20, 70):
         depth, *camera = road(1.5, fov=fov)

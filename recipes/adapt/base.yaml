@@ -10,9 +10,6 @@ streams:
 nets:
   encoder: {use: timm, model: vit_small_patch14_dinov2.lvd142m, resample: false}
   decoder: {use: fusion, features: encoder, widths: [64, 128, 256, 256]}
-  # The model from before adaptation, for the pieces that use it.
-  earlier_encoder: {copy_of: encoder, frozen: true}
-  earlier_decoder: {copy_of: decoder, features: earlier_encoder, frozen: true}
 
 losses:
   supervised: {use: scale_invariant, pred: source.decoder.depth, truth: source.depth, mask: source.valid}

@@ -7,6 +7,5 @@ streams:
 nets:
   encoder: {trainable: []}
   decoder: {widths: [32, 64, 128, 128]}
-  earlier_decoder: {features: encoder}  # a frozen backbone is its own earlier self
 stages:
   adapt: {streams: {source: {batch: 3}}}

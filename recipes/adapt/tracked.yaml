@@ -1,6 +1,8 @@
 # Video with poses: as `video`, and the distance travelled gives the scale.
 nets:
   pose: {use: direct_alignment, reference: parent.plain, depth: parent.decoder.depth}
+  earlier_encoder: {copy_of: encoder, frozen: true}
+  earlier_decoder: {copy_of: decoder, features: earlier_encoder, frozen: true}
 
 stages:
   adapt:
@@ -20,6 +22,6 @@ stages:
         use: consistency
         space: log
         centred: true
-        slack: 0.2
+        slack: 0.3
         anchor: tracked.earlier_decoder.depth
         views: tracked.decoder.depth

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from zoo.adapting.budget import choose_lengths
 from zoo.adapting.earlier import read_earlier
 from zoo.adapting.recipe import Draft
-from zoo.adapting.targets import Reading, name_for, source_of_metres, street_pitch, survey_targets
+from zoo.adapting.targets import Reading, describe_pitch, name_for, source_of_metres, survey_targets
 from zoo.api import PathLike, run
 from zoo.core.discovery import Plugins
 from zoo.core.errors import ZooError, unknown, user_path
@@ -70,14 +70,12 @@ def adapt(
     for path, (entry, labels) in extra.items():
         tests[name := name_for(path, [*tests, *(target.name for target in found)])] = entry
         lines.append(f"{name}: for scoring only, {labels}")
-    pitch = None
-    if scenes == "street":
-        pitch, tipped = street_pitch(found)
-        lines.append(tipped)
+    draft = Draft(found, scenes, camera_height, metric, chosen.type, earlier, tests, protocol, trees)
+    if draft.measures_pitch:
+        lines.append(describe_pitch(found))
     for line in (*lines, metres):
         plugins.notice(line)
 
-    draft = Draft(found, scenes, camera_height, pitch, metric, chosen.type, earlier, tests, protocol, trees)
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, RECIPE_FILE)
         lengths, plan = choose_lengths(draft, file, minutes, chosen, None if write else started)

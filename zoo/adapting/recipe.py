@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from functools import reduce
 from typing import Any
 
-from zoo.adapting.earlier import Earlier
-from zoo.adapting.targets import METHODS, PHOTOS, VIDEO, Target
+from zoo.adapting.earlier import DECODER, ENCODER, Earlier
+from zoo.adapting.targets import METHODS, PHOTOS, VIDEO, Target, pitch_range
 from zoo.core.camera import Camera
 from zoo.core.recipe.files import SHIPPED, as_tree, extend, read_recipe
 from zoo.core.yaml_file import Tree, dump_yaml
@@ -36,7 +36,6 @@ class Draft:
     targets: Sequence[Target]
     scenes: str
     camera_height: float | None
-    pitch: tuple[float, float] | None
     metric: bool
     device: str
     earlier: Earlier | None
@@ -83,19 +82,59 @@ class Draft:
                 "nets": self.earlier.replacing(self.inherited()["nets"]),
             }
             stages = {PRETRAIN: None, **stages}
+        if copies := self._copies(content.get("nets", {})):
+            content["nets"] = content.get("nets", {}) | copies
         content["stages"] = stages
         if metrics := self._metrics():
             content["metrics"] = {name: name for name in metrics}
         return content | {"scale": "metric" if self.metric else "relative", "score_before": ADAPT}
 
+    @property
+    def measures_pitch(self) -> bool:
+        return self.scenes == "street" and "pitch" not in self._source_changes()
+
+    def _source_changes(self) -> dict[Any, Any]:
+        changes: dict[Any, Any] = {}
+        for override in self.overrides:
+            match override:
+                case {"data": {"source": {**changed}}}:
+                    changes |= changed
+        return changes
+
     def _above_road(self) -> dict[str, Any]:
         """The source's camera height and pitch, which an override may have changed."""
-        source: dict[Any, Any] = {"camera_height": self.camera_height, "pitch": self.pitch}
-        match reduce(extend, self.overrides, as_tree({})):
-            case {"data": {"source": {**changed}}}:
-                source |= changed
-        options = {"metres": source["camera_height"], "pitch": source["pitch"]}
-        return {name: value for name, value in options.items() if value}
+        changes = self._source_changes()
+        metres = changes.get("camera_height", self.camera_height)
+        options: dict[str, Any] = {"metres": metres} if metres else {}
+        if self.measures_pitch:
+            options["pitch"] = pitch_range(target for target in self.targets if VIDEO in target.methods)
+        match changes.get("pitch"):
+            case [int() | float() as least, int() | float() as most]:
+                options["pitch"] = least, most
+        return options
+
+    def _copies(self, own: Mapping[str, Any]) -> dict[str, Any]:
+        """Each copy of the decoder reads its own copy of the backbone, or a frozen backbone itself."""
+        inherited = self.inherited()
+        nets = reduce(extend, [as_tree({"nets": own}), *self.overrides], inherited).get("nets")
+        match nets:
+            case {"encoder": {**encoder}, "decoder": {**decoder}}:
+                pass
+            case _:
+                return {}  # checking the recipe will say what is wrong
+        copies = {}
+        for name, entry in inherited["nets"].items():
+            if entry.get("copy_of") == DECODER:
+                twin = (
+                    ENCODER if encoder.get("trainable") == [] and "follow" not in entry else entry["features"]
+                )
+                paths = {key: str(path).split(".") for key, path in decoder.items()}
+                wiring = {
+                    key: ".".join([twin, *rest]) for key, (net, *rest) in paths.items() if net == ENCODER
+                }
+                if wiring != {"features": entry["features"]}:
+                    copies[name] = {"features": None} | wiring
+        return copies
 
     def _data(self, clips: int) -> dict[str, Any]:
         cameras = list(dict.fromkeys(camera for target in self.targets for camera in target.cameras))
@@ -104,8 +143,8 @@ class Draft:
         source["camera"] = written if len(written) > 1 else written[0]
         if self.camera_height is not None:
             source["camera_height"] = self.camera_height
-        if self.pitch:
-            source["pitch"] = self.pitch
+        if self.measures_pitch:
+            source["pitch"] = pitch_range(self.targets)
         held_out = {t.name: t.entry | {"part": "held_out"} for t in self.targets if t.held_out}
         protocol = {"protocol": self.protocol} if self.protocol else {}
         return {

@@ -1,7 +1,7 @@
 """The user's targets: what they hold, which methods they suit, and where metres will come from."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -141,15 +141,20 @@ def name_for(path: Path, taken: Collection[str]) -> str:
     return next(name for name in names if name not in (*taken, SOURCE, TARGETS))
 
 
-def street_pitch(targets: Sequence[Target]) -> tuple[tuple[float, float], str]:
-    """The least and most degrees down at which to render streets, and a sentence that says why."""
+def pitch_range(targets: Iterable[Target]) -> tuple[float, float]:
+    """The least and most degrees down of these cameras on a street."""
     pitches = [pitch for target in targets for pitch in target.pitches or (-DOUBT, DOUBT)]
-    least, most = min(pitches), max(pitches)
-    ends = (f"{abs(end):g} degrees {'up' if end < 0 else 'down'}" for end in dict.fromkeys((least, most)))
+    return min(pitches), max(pitches)
+
+
+def describe_pitch(targets: Sequence[Target]) -> str:
+    ends = (
+        f"{abs(end):g} degrees {'up' if end < 0 else 'down'}" for end in dict.fromkeys(pitch_range(targets))
+    )
     tipped = f"Streets are rendered with the camera tipped {' to '.join(ends)}"
     if unknown := [target.name for target in targets if not target.pitches]:
-        return (least, most), f"{tipped}, as no steady direction of travel shows in {', '.join(unknown)}."
-    return (least, most), f"{tipped}, as the direction of travel shows."
+        return f"{tipped}, as no steady direction of travel shows in {', '.join(unknown)}."
+    return f"{tipped}, as the direction of travel shows."
 
 
 def source_of_metres(targets: Sequence[Target], scenes: str, camera_height: float | None) -> tuple[bool, str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
+from zoo.core.geometry import NEAREST_VISIBLE
 from zoo.core.scoring.evaluate import Evaluation
 from zoo.core.scoring.learned_motion import MotionModel
 from zoo.core.scoring.predictor import Predictor
@@ -57,6 +58,10 @@ def summarise(
 
 def reshaped_share(before: Evaluation, after: Evaluation) -> float:
     """The share of pixels whose depth changed twofold against the rest of their picture."""
-    changes = (np.log(after.sketches[sample] / earlier) for sample, earlier in before.sketches.items())
+    changes = (_log(after.sketches[sample]) - _log(earlier) for sample, earlier in before.sketches.items())
     shares = [np.mean(np.abs(change - np.median(change)) > np.log(RESHAPED)) for change in changes]
     return float(np.mean(shares or [0]))
+
+
+def _log(depth: np.ndarray) -> np.ndarray:
+    return np.log(depth.clip(min=NEAREST_VISIBLE))

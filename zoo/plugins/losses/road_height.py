@@ -8,7 +8,7 @@ from torch import Tensor
 import zoo
 from zoo.core.geometry import invert_affine, solve_normal, transform_pixels
 from zoo.plugins._ranges import require_positive, require_within
-from zoo.plugins.losses._comparing import masked_mean
+from zoo.plugins.losses._comparing import SMALLEST_DEPTH, masked_mean
 from zoo.plugins.nets._pairs import scale_of
 
 # The lane on level ground, in camera heights. Anything nearer may be the car's own bonnet.
@@ -39,26 +39,36 @@ def road_height(
     slope that this gives, as a road that rises ahead has the right height at the wrong distances.
     """
     require_positive(metres=metres)
-    least, most = map(math.radians, pitch or (0, 0))
-    require_within(-45, 70, pitch=math.degrees(least))
-    require_within(math.degrees(least), 70, pitch=math.degrees(most))
-    plane, play = _lane_plane(depth, intrinsics, (least + most) / 2), (most - least) / 2
+    least, most = pitch or (0, 0)
+    require_within(-45, 70, pitch=least)
+    require_within(least, 70, pitch=most)
+    least, most = math.radians(least), math.radians(most)
+    depth = depth.clamp(min=SMALLEST_DEPTH)
+    tipped = torch.full_like(depth[:, 0, 0, 0], least)  # then the lane is below the horizon at any pitch
+    if least < most:
+        tipped = (least + _slope(_lane_plane(depth.detach(), intrinsics, tipped))).clamp(least, most)
+    plane = _lane_plane(depth, intrinsics, tipped)
     height = (plane.detach().square().sum(1) + 1e-12).rsqrt()
-    is_level = plane[:, 1] * height > math.cos(MOST_TILT + play)
+    is_level = plane[:, 1] * height > math.cos(MOST_TILT)
     error = (height * scale_of(depth)[:, 0] / (metres * depth_factor)).log().abs()
     is_road = is_level & (error < MOST_ERROR)
     if pitch:
-        slope = plane[:, 2] / plane[:, 1].where(is_road, 1)
-        error = error + FARTHEST * (slope.abs() - play - SWAY).relu()
+        shown = tipped + _slope(plane)
+        error = error + FARTHEST * (shown - shown.clamp(least - SWAY, most + SWAY)).abs()
     return masked_mean(error, is_road)
 
 
-def _lane_plane(depth: Tensor, intrinsics: Tensor, pitch: float) -> Tensor:
+def _slope(plane: Tensor) -> Tensor:
+    """Radians by which it rises ahead."""
+    return (plane[:, 2] / plane[:, 1].clamp(min=1e-3)).atan()
+
+
+def _lane_plane(depth: Tensor, intrinsics: Tensor, pitch: Tensor) -> Tensor:
     """`[B, 3]`, in level axes: the normal over the distance. Its product with a point of the plane is 1."""
     rays = transform_pixels(invert_affine(intrinsics), *depth.shape[-2:])[..., ::2, ::2].flatten(2)
-    (across, y, z), cos, sin = rays.split(1, 1), math.cos(pitch), math.sin(pitch)
+    (across, y, z), cos, sin = rays.split(1, 1), pitch.cos()[:, None, None], pitch.sin()[:, None, None]
     down, ahead = y * cos + z * sin, z * cos - y * sin
-    rays = torch.cat([across, down, ahead], 1)
+    rays = torch.cat([across.expand_as(down), down, ahead], 1)
     lane = (down > ahead / FARTHEST) & (down < ahead / NEAREST) & (across.abs() < ASIDE * down)
     points, weights = rays * depth[..., ::2, ::2].flatten(2), lane.float()
     identity = torch.eye(3, device=depth.device)
