@@ -1,5 +1,5 @@
 # The methods of `zoo adapt` on the consistency paper's benchmark: Virtual KITTI -> KITTI video.
-extends: [adapt/base, adapt/street, adapt/video, adapt/road]
+extends: [adapt/base, adapt/street, adapt/video, adapt/road, adapt/video_traffic]
 data: vkitti_kitti
 stages:
   pretrain: {schedule: {steps: 6000}}

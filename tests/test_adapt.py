@@ -139,7 +139,7 @@ def test_an_earlier_model_goes_on_and_is_compared(footage, finished, command, tm
 
 def test_the_tether_holds_to_a_model_that_no_longer_trains(footage, finished, written):
     def backbones(*more):
-        _, file = written(footage / "hall", "--scenes", "rooms", *more)
+        _, file = written(footage / "hall", "--scenes", "street", *more)
         return [name for name in check_recipe(file).plans["adapt"].nets if "encoder" in name]
 
     assert sorted(backbones("--from", finished, *settings(SHORT))) == ["earlier_encoder", "encoder"]

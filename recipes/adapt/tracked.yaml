@@ -1,8 +1,6 @@
 # Video with poses: as `video`, and the distance travelled gives the scale.
 nets:
   pose: {use: direct_alignment, reference: parent.plain, depth: parent.decoder.depth}
-  earlier_encoder: {copy_of: encoder, frozen: true}
-  earlier_decoder: {copy_of: decoder, features: earlier_encoder, frozen: true}
 
 stages:
   adapt:
@@ -18,10 +16,3 @@ stages:
         frames: tracked_nearby.plain
         motion: tracked_nearby.pose.motion
       distance: {use: distance_travelled, weight: 0.2, motion: tracked_nearby.pose.motion, true_motion: tracked_nearby.motion}
-      tracked_tether:
-        use: consistency
-        space: log
-        centred: true
-        slack: 0.3
-        anchor: tracked.earlier_decoder.depth
-        views: tracked.decoder.depth

@@ -46,7 +46,9 @@ class Draft:
     @property
     def pieces(self) -> list[str]:
         methods = [method for method in METHODS if self._served(method)]
-        pieces = "base", self.scenes, *["cpu"] * (self.device == "cpu"), *methods, *["road"] * self._on_road
+        pieces = ["base", self.scenes, *["cpu"] * (self.device == "cpu"), *methods, *["road"] * self._on_road]
+        if self.scenes == "street":
+            pieces += [f"{method}_traffic" for method in methods if method != PHOTOS]
         return [f"adapt/{piece}" for piece in pieces]
 
     @property
