@@ -14,7 +14,12 @@ SMALL_CONSISTENCY = [*tiny.CONSISTENCY[1:3], "data.size=[96,128]", "stages.pretr
 SMALL_CONSISTENCY += ["nets.encoder.width=8", "nets.decoder.width=8"]
 TINY_ENCODER = "nets.encoder={use: timm, model: test_resnet, pretrained: false}"
 METHODS = [name for name in shipped_recipes() if name.startswith("methods/")]
-ADAPT_PARTS = ["rooms photos", "street video road video_traffic", "aerial tracked", "street photos video tracked cpu tracked_traffic"]
+ADAPT_PARTS = [
+    "rooms photos",
+    "street video road video_traffic",
+    "aerial tracked",
+    "street photos video tracked cpu tracked_traffic",
+]
 
 
 @pytest.fixture(scope="module")
