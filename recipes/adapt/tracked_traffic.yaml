@@ -11,6 +11,6 @@ stages:
         use: consistency
         space: log
         centred: true
-        slack: 0.3
+        slack: 0.2
         anchor: tracked.earlier_decoder.depth
         views: tracked.decoder.depth
