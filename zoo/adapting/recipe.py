@@ -124,16 +124,13 @@ class Draft:
                 pass
             case _:
                 return {}  # checking the recipe will say what is wrong
-        copies = {}
+        paths = {key: str(path).split(".") for key, path in decoder.items()}
+        from_encoder = {key: rest for key, (net, *rest) in paths.items() if net == ENCODER}
+        is_frozen, copies = encoder.get("trainable") == [], {}
         for name, entry in inherited["nets"].items():
             if entry.get("copy_of") == DECODER:
-                twin = (
-                    ENCODER if encoder.get("trainable") == [] and "follow" not in entry else entry["features"]
-                )
-                paths = {key: str(path).split(".") for key, path in decoder.items()}
-                wiring = {
-                    key: ".".join([twin, *rest]) for key, (net, *rest) in paths.items() if net == ENCODER
-                }
+                twin = ENCODER if is_frozen and "follow" not in entry else entry["features"]
+                wiring = {key: ".".join([twin, *rest]) for key, rest in from_encoder.items()}
                 if wiring != {"features": entry["features"]}:
                     copies[name] = {"features": None} | wiring
         return copies

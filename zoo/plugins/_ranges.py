@@ -2,6 +2,8 @@
 
 import zoo
 
+LEAST_PITCH, MOST_PITCH = -45, 70  # degrees that a camera on the ground may tip down
+
 
 def require_within(low: float, high: float, /, **options: float) -> None:
     for name, value in options.items():

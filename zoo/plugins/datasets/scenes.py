@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import zoo
+from zoo.plugins._ranges import LEAST_PITCH, MOST_PITCH
 
 # Like KITTI's, NYUv2's and UAVid's.
 CAMERAS = {
@@ -47,9 +48,12 @@ class Scenes(zoo.Dataset):
         if not all(min(c.width, c.height, c.fx, c.fy) > 0 for c in self._cameras()):
             raise zoo.ZooError("the camera's width, height, fx and fy must be positive")
         self._camera_at(1, 1)  # checks the field of view
-        if self.pitch and not (self.kind != "aerial" and -45 <= self.pitch[0] <= self.pitch[1] <= 70):
+        if self.pitch and not (
+            self.kind != "aerial" and LEAST_PITCH <= self.pitch[0] <= self.pitch[1] <= MOST_PITCH
+        ):
             raise zoo.ZooError(
-                "pitch is for streets and rooms: the least and the most degrees down, from -45 to 70"
+                "pitch is for streets and rooms: the least and the most degrees down, "
+                f"from {LEAST_PITCH} to {MOST_PITCH}"
             )
         low, high = CAMERA_HEIGHTS[self.kind]
         if self.camera_height is not None and not low <= self.camera_height <= high:

@@ -7,7 +7,7 @@ from torch import Tensor
 
 import zoo
 from zoo.core.geometry import invert_affine, solve_normal, transform_pixels
-from zoo.plugins._ranges import require_positive, require_within
+from zoo.plugins._ranges import LEAST_PITCH, MOST_PITCH, require_positive, require_within
 from zoo.plugins.losses._comparing import SMALLEST_DEPTH, masked_mean
 from zoo.plugins.nets._pairs import scale_of
 
@@ -40,8 +40,8 @@ def road_height(
     """
     require_positive(metres=metres)
     least, most = pitch or (0, 0)
-    require_within(-45, 70, pitch=least)
-    require_within(least, 70, pitch=most)
+    require_within(LEAST_PITCH, MOST_PITCH, pitch=least)
+    require_within(least, MOST_PITCH, pitch=most)
     least, most = math.radians(least), math.radians(most)
     depth = depth.clamp(min=SMALLEST_DEPTH)
     tipped = torch.full_like(depth[:, 0, 0, 0], least)  # then the lane is below the horizon at any pitch
